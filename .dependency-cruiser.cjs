@@ -2,7 +2,7 @@
 
 const ENGINE_COMMON = 'engines/[^/]+/common';
 const ENGINE_BUILD = 'engines/[^/]+/build';
-const BELOW_LOCAL = ['api', 'core', 'watcher', 'runtime', 'compiler', 'project', 'worker'];
+const BELOW_LOCAL = ['api', 'core', 'watcher', 'runtime', 'compiler', 'project', 'worker', 'webhooks'];
 
 /** Each top-level folder, and what it may import besides itself and libraries. */
 const MAY_IMPORT = {
@@ -16,7 +16,8 @@ const MAY_IMPORT = {
   compiler: ['core'],
   engines: ['core', 'compiler', 'runtime'],
   project: ['core', 'compiler', ENGINE_BUILD],
-  worker: ['core'],
+  webhooks: ['core'],
+  worker: ['core', 'webhooks'],
   infra: ['core', 'project'],
   local: BELOW_LOCAL,
   // `runHandler` and the commands for modules each serve one engine.

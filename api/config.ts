@@ -35,6 +35,10 @@ export interface Config extends FleetConfig {
   readonly defaults?: FunctionSettings;
   readonly hooks?: HooksConfig;
   readonly modules?: ModulesConfig;
+  readonly webhooks?: {
+    /** Namespaces that no webhook reviews, such as a network plugin's. Hookline's own and `kube-system` never are. */
+    readonly exemptNamespaces?: readonly string[];
+  };
 }
 
 /** The default export of `hookline.config.ts`. The build validates it. */

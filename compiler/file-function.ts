@@ -1,6 +1,7 @@
 import { bindingType } from '../core/contract/binding-types.ts';
 import { USER_CODE_FILE } from '../core/contract/file-names.ts';
 import type { Binding, FunctionSpec, HookSpec, Rule } from '../core/contract/manifest.ts';
+import type { Webhook } from '../core/contract/webhook.ts';
 import { hashOf } from '../core/lib/hash.ts';
 import type { LoadedFile } from './code-loader.ts';
 import type { CompiledFunction } from './engine.ts';
@@ -14,6 +15,7 @@ export type Declared = Parameters<typeof placementOf>[0] &
     readonly kind: string;
     readonly name: string;
     readonly bindings: Binding[];
+    readonly webhooks?: Webhook[];
     readonly lane?: HookSpec['lane'] | undefined;
     readonly rules?: readonly Rule[] | undefined;
     /** What the runtime needs on the function's behalf. */
@@ -22,7 +24,7 @@ export type Declared = Parameters<typeof placementOf>[0] &
 
 /** The function for a file in `functions/`, whose default export is its only hook. */
 export function functionOf(loaded: LoadedFile, declared: Declared, defaults: Settings): CompiledFunction {
-  const { kind, name, bindings, lane = 'object', rules = [], rights, timeout, retry } = declared;
+  const { kind, name, bindings, webhooks, lane = 'object', rules = [], rights, timeout, retry } = declared;
   const hook: HookSpec = {
     name,
     file: loaded.file,
@@ -32,12 +34,13 @@ export function functionOf(loaded: LoadedFile, declared: Declared, defaults: Set
     timeoutSeconds: timeout ?? defaults.timeout ?? DEFAULT_SETTINGS.timeout,
     retry: retryPolicyOf([retry, defaults.retry]),
     bindings,
+    ...(webhooks && { webhooks }),
   };
   const spec: FunctionSpec = {
     name,
     kind,
     ...sizeOf(declared, defaults),
-    ...placementOf(declared),
+    ...placementOf(declared, [hook]),
     ...(bindings.some((binding) => bindingType(binding).hasMarker) && { readsMarkers: true }),
     rules: [...rules, ...rights],
     hooks: [hook],

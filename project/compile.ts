@@ -53,6 +53,7 @@ export async function compileProject(options: CompileOptions): Promise<CompiledP
     manifest: manifestOf(
       functions.map(({ spec }) => spec),
       crds,
+      config.webhooks?.exemptNamespaces,
     ),
     config,
     functions,

@@ -1,7 +1,7 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import { withCodeLoader, type CodeLoader } from '../compiler/code-loader.ts';
 import type { Engine } from '../compiler/engine.ts';
-import { fields } from '../compiler/schemas/parts.ts';
+import { fields, namespaceName } from '../compiler/schemas/parts.ts';
 import { settingsSchema, type Settings } from '../compiler/schemas/settings.ts';
 import { validate } from '../compiler/schemas/validate.ts';
 import { CONFIG_FILE } from '../core/contract/file-names.ts';
@@ -13,15 +13,22 @@ type EngineSections = {
   readonly [Each in (typeof ENGINES)[number] as Each['kind']]?: z.output<NonNullable<Each['configSchema']>>;
 };
 
+const webhooksSchema = fields({ exemptNamespaces: z.array(namespaceName).optional() });
+
 /** `hookline.config.ts`, validated. */
 export type ProjectConfig = z.output<z.ZodObject<typeof fleetShape>> &
-  EngineSections & { readonly defaults?: Settings };
+  EngineSections & { readonly defaults?: Settings; readonly webhooks?: z.output<typeof webhooksSchema> };
 
 export function configSchema(engines: readonly Engine[] = ENGINES): z.ZodType<ProjectConfig> {
   const sections = engines.flatMap(({ kind, configSchema: schema }) =>
     schema ? [[kind, schema.optional()] as const] : [],
   );
-  const shape = { defaults: settingsSchema.optional(), ...Object.fromEntries(sections), ...fleetShape };
+  const shape = {
+    defaults: settingsSchema.optional(),
+    ...Object.fromEntries(sections),
+    webhooks: webhooksSchema.optional(),
+    ...fleetShape,
+  };
   return fields(shape).superRefine(checkFleet);
 }
 

@@ -2,6 +2,8 @@ import type { HooklineEvent } from '../core/contract/event.ts';
 import type { HandlerContext } from '../core/contract/handler-context.ts';
 import type { Report } from '../core/contract/inbox.ts';
 import type { Binding, HookSpec } from '../core/contract/manifest.ts';
+import type { ReviewAnswer, ReviewEvent } from '../core/contract/review.ts';
+import type { LambdaContext } from './time-limit.ts';
 
 /** What a controller's run has for the watcher. It fills this in as it goes, so that a failure loses none of it. */
 export interface Findings extends Pick<Report, 'versions' | 'blockedBy'> {
@@ -32,4 +34,8 @@ export interface Run {
 export type RunResult = void | { readonly skipped: string } | { readonly failed: unknown };
 
 /** All that the runtime knows of an engine: given an event, it gives a result, or throws if the hook failed. */
-export type Runner = (run: Run) => Promise<RunResult>;
+export interface Runner {
+  (run: Run): Promise<RunResult>;
+  /** Added by `withReviews`, for a function that may have webhooks. */
+  readonly review?: (event: ReviewEvent, lambda: LambdaContext) => Promise<ReviewAnswer>;
+}

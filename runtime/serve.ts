@@ -1,5 +1,6 @@
 import type { FunctionSpec } from '../core/contract/manifest.ts';
 import { probeIn } from '../core/contract/probe.ts';
+import type { ReviewAnswer, ReviewEvent } from '../core/contract/review.ts';
 import { Delivery } from './delivery.ts';
 import { loader, preload } from './load.ts';
 import type { SqsRecord } from './message.ts';
@@ -7,10 +8,18 @@ import type { Runner } from './runner.ts';
 import { servicesFromEnvironment, type Services } from './services/services.ts';
 import type { LambdaContext } from './time-limit.ts';
 
-export type LambdaHandler = (
-  event: { readonly Records: readonly SqsRecord[] },
-  context: LambdaContext,
-) => Promise<{ readonly batchItemFailures: readonly { readonly itemIdentifier: string }[] }>;
+interface SqsEvent {
+  readonly Records: readonly SqsRecord[];
+}
+
+interface BatchResponse {
+  readonly batchItemFailures: readonly { readonly itemIdentifier: string }[];
+}
+
+export interface LambdaHandler {
+  (event: ReviewEvent, context: LambdaContext): Promise<ReviewAnswer>;
+  (event: SqsEvent, context: LambdaContext): Promise<BatchResponse>;
+}
 
 /**
  * The entry point of every function, whichever engine supplies its runner.
@@ -41,11 +50,20 @@ export async function serve(
     return true;
   }
 
-  return async ({ Records }, context) => {
+  async function review(event: ReviewEvent, context: LambdaContext): Promise<ReviewAnswer> {
+    const runner = await load();
+    if (!event.review.webhook) await checkCode?.();
+    return runner.review?.(event, context) ?? { outcome: 'notDeclared' };
+  }
+
+  async function deliverBatch({ Records }: SqsEvent, context: LambdaContext): Promise<BatchResponse> {
     if (!Records) throw new Error('A Hookline function takes only SQS events, from its own queue');
     // The batch size is 1. Should someone raise it, the others go back unrun rather than out of order.
     const [first, ...others] = Records;
     const failed = first && !(await deliver(first, context)) ? [first, ...others] : others;
     return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) };
-  };
+  }
+
+  return ((event: SqsEvent | ReviewEvent, context: LambdaContext) =>
+    'review' in event ? review(event, context) : deliverBatch(event, context)) as LambdaHandler;
 }

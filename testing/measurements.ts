@@ -1,6 +1,6 @@
 import type { MetricUnit } from '../core/contract/metrics.ts';
 import { USER_METRIC_NAMESPACE } from '../core/contract/telemetry.ts';
-import { parseMetricLine } from '../worker/metric-data.ts';
+import { parseMetricLine } from '../core/aws/metric-data.ts';
 
 /** What one run wrote for one of its own metrics. */
 export interface Measurement {

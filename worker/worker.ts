@@ -14,7 +14,7 @@ import { UserError } from '../core/lib/user-error.ts';
 import { FunctionHost } from './pool/functions.ts';
 import type { FunctionConfig } from './pool/instance.ts';
 import { unpack } from './code.ts';
-import { MetricPublisher } from './metric-publisher.ts';
+import { MetricPublisher } from '../core/aws/metric-publisher.ts';
 
 const IDLE_SECONDS = 600;
 /** Where layers keep their programs. An image's own come first. */

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { MAX_LAMBDA_SECONDS } from '../../core/contract/delivery-settings.ts';
-import type { FunctionSpec } from '../../core/contract/manifest.ts';
+import type { FunctionSpec, HookSpec } from '../../core/contract/manifest.ts';
 import { MAX_WORKER_SECONDS, WORKER_DIRS, type PodSpec } from '../../core/contract/pod.ts';
+import { hasWebhooks } from '../../core/contract/webhook.ts';
 import { closest } from '../../core/lib/suggest.ts';
 import { DNS_LABEL, fields, isRecord, seconds, wholeNumber, refuse } from './parts.ts';
 import { DEFAULT_SETTINGS, type Settings } from './settings.ts';
@@ -62,8 +63,9 @@ export function checkingPlacement<Output>(schema: z.ZodType<Output>): z.ZodType<
 }
 
 /** The part of a function's spec that says where it runs: nothing for Lambda. */
-export function placementOf({ runOn, pod = {} }: Placement): { pod?: PodSpec } {
-  const { replicas = 1, drain, ...rest } = pod;
+export function placementOf({ runOn, pod = {} }: Placement, hooks: readonly HookSpec[] = []): { pod?: PodSpec } {
+  // The API server waits for a webhook, so one pod must be left while another is replaced.
+  const { replicas = hasWebhooks({ hooks }) ? 2 : 1, drain, ...rest } = pod;
   return runOn === 'cluster' ? { pod: { replicas, drainSeconds: drain, ...rest } } : {};
 }
 

@@ -7,6 +7,7 @@ import { describeRef, type KindRef, type ObjectRef } from '../kube/objects.ts';
 import type { KubeTransport } from '../kube/transport.ts';
 import { checkCrd, installCrd } from './crds.ts';
 import { isCrd, ownedBy, OWNER_LABEL, RBAC_VERSION, refOf, type PlainObject } from './objects.ts';
+import { unlessForbidden, unregisterWebhooks } from './unregister.ts';
 
 export interface ApplySetOptions {
   /** Names the set: a label value, such as the prefix of its objects. */
@@ -25,6 +26,8 @@ export const OWNED_KINDS: readonly KindRef[] = [
   ...['RoleBinding', 'ClusterRoleBinding', 'Role', 'ClusterRole'].map((kind) => ({ apiVersion: RBAC_VERSION, kind })),
   { apiVersion: 'v1', kind: 'ServiceAccount' },
 ];
+/** Only a set with webhooks holds these, and the configurations that `unregisterWebhooks` deletes. */
+export const LISTENER_KINDS: readonly KindRef[] = ['Service', 'Secret'].map((kind) => ({ apiVersion: 'v1', kind }));
 
 /**
  * Applies the objects in order, then deletes what only an earlier set of this owner had; an empty set removes it all.
@@ -37,16 +40,21 @@ export async function applySet(
   { owner, signal }: ApplySetOptions,
 ): Promise<void> {
   const kube = createKube(transport, { fieldManager: FIELD_MANAGER, signal });
+  // Before the pods that serve them can go.
+  await unregisterWebhooks(kube, owner, objects);
   await applyEach(transport, kube, objects, owner);
   const wanted = new Set([...objects.map(refOf), ...(await mountedConfigMaps(kube, objects))].map(describeRef));
-  for (const kind of OWNED_KINDS) {
-    for (const { metadata } of await kube.list({ ...kind, labels: `${OWNER_LABEL}=${owner}` })) {
+  for (const kind of [...OWNED_KINDS, ...LISTENER_KINDS]) {
+    const listing = kube.list({ ...kind, labels: `${OWNER_LABEL}=${owner}` });
+    for (const { metadata } of await (LISTENER_KINDS.includes(kind) ? unlessForbidden(listing) : listing)) {
       const ref = { ...kind, name: metadata.name, namespace: metadata.namespace };
       // Tools that copy an object copy its labels too.
       const isOurs = metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER);
       if (isOurs && !wanted.has(describeRef(ref))) await withContext('delete', ref, () => kube.delete(ref));
     }
   }
+  // Until its plan changed, the registrar may have registered a conversion again.
+  await unregisterWebhooks(kube, owner, objects);
 }
 
 /**

@@ -21,3 +21,10 @@ export const workerKeySecretName = (prefix: string, name: string): string => `${
 // A deployment has two sets of objects. Its rights are applied before its functions are deployed, and its pods after.
 export const accessOwner = (prefix: string): string => prefix;
 export const watcherOwner = (prefix: string): string => `${prefix}.watcher`;
+
+export const webhookPlanName = (prefix: string): string => `${prefix}-webhooks`;
+/** The Service and the Secret of the watcher's listeners, or of those of a function that runs in the cluster. */
+export const webhookServerName = (prefix: string, functionName?: string): string =>
+  functionName === undefined ? `${prefix}-webhooks` : `${prefix}-wh-${functionName}`;
+/** Mutating configurations run in the order of their names. */
+export const webhookConfigurationName = (prefix: string, functionName: string): string => `${prefix}.${functionName}`;

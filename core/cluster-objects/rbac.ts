@@ -10,6 +10,7 @@ import {
   watcherServiceAccountName,
 } from './names.ts';
 import { RBAC_GROUP, RBAC_VERSION, type PlainObject } from './objects.ts';
+import { registrarRules, workerListenerRules } from './webhooks.ts';
 
 export interface AccessOptions {
   /** A DNS label that no other deployment in the cluster uses. Every name starts with it. */
@@ -37,10 +38,14 @@ export function accessObjects(manifest: Manifest, options: AccessOptions): Plain
     ...identity([watcher], watcherRoleName(prefix), [
       ...watcherRules(manifest),
       ...rulesToLead(options),
+      ...registrarRules(manifest, { prefix, namespace }),
       ...extraWatcherRules,
     ]),
     ...manifest.functions.flatMap((spec) =>
-      identity(subjectsOf(spec, options), functionRoleName(prefix, spec.name), spec.rules),
+      identity(subjectsOf(spec, options), functionRoleName(prefix, spec.name), [
+        ...spec.rules,
+        ...workerListenerRules(spec, options),
+      ]),
     ),
   ];
   const namespaces = new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []));

@@ -41,6 +41,20 @@ export interface WatcherEnvironment extends SharedEnvironment {
   HOOKLINE_POD_NAMESPACE?: string;
 }
 
+/** A listener in a worker gets only the first of these. */
+export interface ListenerEnvironment extends SharedEnvironment {
+  /** `NAMESPACE/NAME` of the Secret with its server's certificates. */
+  HOOKLINE_WEBHOOK_SECRET: string;
+  /** `NAMESPACE/NAME` of the ConfigMap with the plan, which the listener then also registers. */
+  HOOKLINE_WEBHOOK_PLAN: string;
+  /** Default: 9443. */
+  HOOKLINE_WEBHOOK_PORT?: string;
+  /** Default: every address. */
+  HOOKLINE_WEBHOOK_HOST?: string;
+  /** Path of a kubeconfig. Without it the listener uses its pod's ServiceAccount. */
+  HOOKLINE_KUBECONFIG?: string;
+}
+
 export interface InstallerEnvironment {
   HOOKLINE_STACK_ID: string;
   /** The ARN of its own role, which names its access entry. */
@@ -50,7 +64,9 @@ export interface InstallerEnvironment {
 }
 
 type KeysOfUnion<T> = T extends unknown ? keyof T : never;
-export type VariableName = KeysOfUnion<FunctionEnvironment | WatcherEnvironment | InstallerEnvironment>;
+export type VariableName = KeysOfUnion<
+  FunctionEnvironment | WatcherEnvironment | ListenerEnvironment | InstallerEnvironment
+>;
 
 export function optionalVariable(name: VariableName): string | undefined {
   return process.env[name] || undefined;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { hashOf } from '../lib/hash.ts';
 import { podSchema } from './pod.ts';
+import { hasWebhooks, webhookSchema } from './webhook.ts';
 
 export const MANIFEST_VERSION = 1;
 
@@ -103,6 +104,8 @@ const hookSchema = z.object({
       eventBridgeBindingSchema,
     ]),
   ),
+  /** Absent if it has none. */
+  webhooks: z.array(webhookSchema).optional(),
 });
 
 /** What an engine declares about its functions. The dispatcher acts on these, and never on a function's `kind`. */
@@ -156,15 +159,24 @@ export const manifestSchema = z.object({
   ),
   /** The CustomResourceDefinitions of the kinds from `defineResource`. */
   crds: z.array(crdSchema).optional(),
+  /** The namespaces that no webhook reviews, besides Hookline's own and the control plane's. */
+  exemptNamespaces: names.optional(),
 });
 
-export function manifestOf(functions: FunctionSpec[], crds: Crd[] = []): Manifest {
+export function manifestOf(functions: FunctionSpec[], crds: Crd[] = [], exempt: string[] = []): Manifest {
+  const exemptNamespaces = functions.some(hasWebhooks) ? exempt : [];
   // Traits follow from the other fields. Leaving them out keeps a project's revision the same in every release.
   const withoutTraits = functions.map((spec) =>
     Object.fromEntries(Object.entries(spec).filter(([key]) => !(key in traitsSchema.shape))),
   );
-  const revision = hashOf(JSON.stringify([...withoutTraits, ...crds])).slice(0, 16);
-  return { version: MANIFEST_VERSION, revision, functions, ...(crds.length > 0 && { crds }) };
+  const revision = hashOf(JSON.stringify([...withoutTraits, ...crds, ...exemptNamespaces])).slice(0, 16);
+  return {
+    version: MANIFEST_VERSION,
+    revision,
+    functions,
+    ...(crds.length > 0 && { crds }),
+    ...(exemptNamespaces.length > 0 && { exemptNamespaces }),
+  };
 }
 
 export type Manifest = z.infer<typeof manifestSchema>;

@@ -28,6 +28,17 @@ export const WATCHER_METRICS = {
   CheckpointsFailing: 'Count',
 } as const satisfies Record<string, MetricUnit>;
 
+/** The listeners write these by deployment and function, and again by deployment alone. */
+export const REVIEW_METRICS = {
+  Reviews: 'Count',
+  ReviewDenials: 'Count',
+  ReviewsNotEnforced: 'Count',
+  ReviewFailures: 'Count',
+  ReviewDuration: 'Milliseconds',
+} as const satisfies Record<string, MetricUnit>;
+/** Each registrar writes this by deployment: how many functions' webhooks are broken, or have been removed. */
+export const WEBHOOKS_BROKEN_METRIC = 'WebhooksBroken';
+
 /** The `modules` function writes these by deployment and module, and again by deployment alone. */
 export const MODULE_METRICS = { kept: 'ModuleKept', repaired: 'ModuleRepaired', failed: 'ModuleFailed' } as const;
 /** By deployment, at each periodic converge: modules that are failed or held back, plus errors that are no module's. */
@@ -35,6 +46,7 @@ export const MODULE_PROBLEMS_METRIC = 'ModuleProblems';
 
 export type HookMetric = keyof typeof HOOK_METRICS;
 export type ModuleMetric = (typeof MODULE_METRICS)[keyof typeof MODULE_METRICS] | typeof MODULE_PROBLEMS_METRIC;
+export type ReviewMetric = keyof typeof REVIEW_METRICS;
 export type WatcherMetric = keyof typeof WATCHER_METRICS;
 export type Dimensions = Readonly<Record<string, string>>;
 

@@ -16,13 +16,16 @@ export interface KubeClientOptions {
   readonly discovery?: Discovery;
   /** Sees every object or patch sent, and every object received. */
   readonly inspect?: (kind: KindRef, content: unknown) => void;
+  /** The API server checks each write, and stores nothing. */
+  readonly dryRun?: boolean;
 }
 
 /** The methods use no `this`, so a handler may destructure them. */
 export function createKube(transport: KubeTransport, options: KubeClientOptions): Kube {
   const { fieldManager, signal, inspect, discovery = new Discovery(transport) } = options;
+  const dryRun = options.dryRun ? 'All' : undefined;
   // Strict validation turns a misspelt field into an error; by default the API server drops it.
-  const writeQuery = { fieldManager, fieldValidation: 'Strict' };
+  const writeQuery = { fieldManager, fieldValidation: 'Strict', dryRun };
 
   async function pathOf(target: Target, subresource?: string): Promise<string> {
     const { name, namespace } = 'metadata' in target ? target.metadata : target;
@@ -99,7 +102,7 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
     },
 
     async delete(target, { preconditions, propagation = 'Background' }: DeleteOptions = {}) {
-      const body = { preconditions, propagationPolicy: propagation };
+      const body = { preconditions, propagationPolicy: propagation, dryRun: dryRun && [dryRun] };
       const request = { method: 'DELETE', path: await pathOf(target), body, signal } as const;
       return (await unlessMissing(transport.json(request))) !== undefined;
     },

@@ -39,6 +39,18 @@ export function labelSelectorText(selector: LabelSelector | undefined): string |
   return [...new Set(requirementsOf(selector).map(requirementText))].sort().join(',') || undefined;
 }
 
+/** The selector as `matchExpressions`. Throws for `<` and `>`, which only the text form has. */
+export function labelExpressions(
+  selector: LabelSelector | undefined,
+): { key: string; operator: LabelOperator; values?: string[] }[] {
+  return requirementsOf(selector ?? '').map(({ key, operator, values }) => {
+    if (operator === 'Gt' || operator === 'Lt') {
+      throw new Error(`a webhook cannot compare "${key}" with < or >: list its values, as in ${key} in (1,2)`);
+    }
+    return { key, operator, ...(values.length > 0 && { values: [...values] }) };
+  });
+}
+
 export function matchesLabels(selector: LabelSelector, labels: Readonly<Record<string, string>> = {}): boolean {
   return requirementsOf(selector).every(({ key, operator, values }) => {
     const value = Object.hasOwn(labels, key) ? labels[key] : undefined;

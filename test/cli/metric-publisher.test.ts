@@ -5,7 +5,7 @@ import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
 import { expect, onTestFinished, test } from 'vitest';
 import { embeddedMetricLines } from '../../core/contract/metrics.ts';
 import { createLogger } from '../../core/lib/log.ts';
-import { MetricPublisher } from '../../worker/metric-publisher.ts';
+import { MetricPublisher } from '../../core/aws/metric-publisher.ts';
 
 test('metrics outlast an outage, and a request that CloudWatch will never take holds up no other', async () => {
   const taken = [];

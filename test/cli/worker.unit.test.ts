@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { parseMetricLine, metricData } from '../../worker/metric-data.ts';
+import { parseMetricLine, metricData } from '../../core/aws/metric-data.ts';
 import { formatFault } from '../../compiler/faults.ts';
 import { configSchema } from '../../project/read-config.ts';
 import { validate } from '../../compiler/schemas/validate.ts';

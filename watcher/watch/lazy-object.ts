@@ -1,7 +1,7 @@
 import { evaluatePlainPaths, type PlainPath } from '../../core/jq/plain-paths.ts';
 import type { ListBody } from '../../core/kube/list.ts';
 import type { KindRef, StoredObject } from '../../core/kube/objects.ts';
-import { endOfValue, parseText, readDocument, readItems, readMembers } from './json-spans.ts';
+import { endOfValue, parseText, readDocument, readItems, readMembers } from '../../core/kube/json-spans.ts';
 
 type Metadata = StoredObject['metadata'];
 type Writers = NonNullable<Metadata['managedFields']>;

@@ -1,7 +1,7 @@
 import type { MetricDatum, StandardUnit } from '@aws-sdk/client-cloudwatch';
 import * as z from 'zod';
-import { dimensionList } from '../core/aws/cloudwatch.ts';
-import { inChunks } from '../core/lib/chunks.ts';
+import { dimensionList } from './cloudwatch.ts';
+import { inChunks } from '../lib/chunks.ts';
 
 export interface MetricSample {
   readonly namespace: string;

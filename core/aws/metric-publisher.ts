@@ -1,7 +1,7 @@
 import { PutMetricDataCommand, type CloudWatchClient, type PutMetricDataInput } from '@aws-sdk/client-cloudwatch';
-import { inChunks } from '../core/lib/chunks.ts';
-import { messageOf } from '../core/lib/errors.ts';
-import type { Logger } from '../core/lib/log.ts';
+import { inChunks } from '../lib/chunks.ts';
+import { messageOf } from '../lib/errors.ts';
+import type { Logger } from '../lib/log.ts';
 import { parseMetricLine, metricData, type MetricSample } from './metric-data.ts';
 
 const FLUSH_MS = 20_000;

@@ -1,0 +1,56 @@
+import { PLAN_KEY, webhookPlanSchema } from '../contract/webhook-plan.ts';
+import { hasStatus, unlessMissing } from '../kube/errors.ts';
+import type { Kube } from '../kube/kube.ts';
+import { describeRef } from '../kube/objects.ts';
+import { CONVERTER_LABEL, CRD_KIND, servingOwnVersions, type LiveCrd } from './conversion.ts';
+import { OWNER_LABEL, type PlainObject } from './objects.ts';
+import { CONFIGURATION_KINDS } from './webhooks.ts';
+
+/**
+ * Takes an owner's webhooks out of the API server's way, except those that `kept` still has.
+ * Returns a description of each configuration that it deleted, and of each CRD whose conversion it switched off.
+ */
+export async function unregisterWebhooks(
+  kube: Kube,
+  owner: string,
+  kept: readonly PlainObject[] = [],
+): Promise<string[]> {
+  const removed: string[] = [];
+  for (const kind of Object.values(CONFIGURATION_KINDS)) {
+    for (const { metadata } of await unlessForbidden(kube.list({ ...kind, labels: `${OWNER_LABEL}=${owner}` }))) {
+      if (kept.some((object) => object.kind === kind.kind && object.metadata.name === metadata.name)) continue;
+      await kube.delete({ ...kind, name: metadata.name });
+      removed.push(describeRef({ ...kind, name: metadata.name }));
+    }
+  }
+  const converted = kept.flatMap(convertedCrds);
+  for (const crd of await unlessForbidden(kube.list({ ...CRD_KIND, labels: `${CONVERTER_LABEL}=${owner}` }))) {
+    if (converted.includes(crd.metadata.name)) continue;
+    await releaseCrd(kube, crd);
+    removed.push(describeRef({ ...CRD_KIND, name: crd.metadata.name }));
+  }
+  return removed;
+}
+
+/** A conversion webhook that is gone would break every read in another version, and the deletion of namespaces. */
+export async function releaseCrd(kube: Kube, crd: LiveCrd): Promise<void> {
+  const spec = { conversion: { strategy: 'None', webhook: null }, ...servingOwnVersions(crd, false) };
+  await unlessMissing(kube.patch(crd, { metadata: { labels: { [CONVERTER_LABEL]: null } }, spec }));
+}
+
+/** Someone who may not list a kind has deployed none of it, and needs no such right for a project without webhooks. */
+export async function unlessForbidden<Item>(listing: Promise<Item[]>): Promise<Item[]> {
+  try {
+    return await listing;
+  } catch (error) {
+    if (hasStatus(error, 403)) return [];
+    throw error;
+  }
+}
+
+function convertedCrds({ kind, data }: PlainObject): string[] {
+  const text = kind === 'ConfigMap' && (data as Record<string, string> | undefined)?.[PLAN_KEY];
+  if (!text) return [];
+  const webhooks = webhookPlanSchema.parse(JSON.parse(text)).functions.flatMap((planned) => planned.webhooks);
+  return webhooks.filter(({ type }) => type === 'conversion').map(({ name }) => name);
+}
