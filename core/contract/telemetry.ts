@@ -69,6 +69,8 @@ export const RUNBOOK_ENTRIES = [
   'module-failed',
   'module-config-invalid',
   'modules-not-converging',
+  'webhook-failing',
+  'webhook-broken',
 ] as const;
 
 export type RunbookEntry = (typeof RUNBOOK_ENTRIES)[number];
