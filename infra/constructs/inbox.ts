@@ -1,42 +1,34 @@
 import { Duration, Validations } from 'aws-cdk-lib';
 import { CfnRule } from 'aws-cdk-lib/aws-events';
-import { ArnPrincipal, PolicyStatement, ServicePrincipal, type IPrincipal } from 'aws-cdk-lib/aws-iam';
+import { ArnPrincipal, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { Queue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import { bindingsOfType } from '../../core/contract/binding-types.ts';
-import { RETENTION_SECONDS } from '../../core/contract/delivery-settings.ts';
 import { INBOX_VERSION, INBOX_VISIBILITY_SECONDS } from '../../core/contract/inbox.ts';
 import type { EventBridgeBinding, FunctionSpec } from '../../core/contract/manifest.ts';
 import { hashOf } from '../../core/lib/hash.ts';
-import { admitDeploymentOnly, type Senders } from './senders.ts';
+import { admit, admitDeploymentOnly, type Senders } from './senders.ts';
+import { queueSettings } from './storage.ts';
 
 /** The queue through which a controller's reports and EventBridge's events reach the watcher, with a rule for each binding. */
 export function createInbox(scope: Construct, spec: FunctionSpec, key: IKey | undefined, senders: Senders): Queue {
   const inbox = new Queue(scope, 'Inbox', {
     visibilityTimeout: Duration.seconds(INBOX_VISIBILITY_SECONDS),
-    retentionPeriod: Duration.seconds(RETENTION_SECONDS),
-    maxMessageSizeBytes: 1024 * 1024,
-    encryption: key ? QueueEncryption.KMS : QueueEncryption.SQS_MANAGED,
-    encryptionMasterKey: key,
-    enforceSSL: true,
+    ...queueSettings(key),
   });
   Validations.of(inbox).acknowledge({
     id: 'AwsSolutions-SQS3',
     reason: "The watcher passes each event on to the function's queue, which has a dead-letter queue.",
   });
-  const admit = (principal: IPrincipal, actions: string[], conditions?: Record<string, unknown>): unknown =>
-    inbox.addToResourcePolicy(
-      new PolicyStatement({ principals: [principal], actions, resources: [inbox.queueArn], conditions }),
-    );
-  admit(new ArnPrincipal(senders.watcherArn), ['sqs:ReceiveMessage', 'sqs:DeleteMessage']);
-  admit(new ArnPrincipal(senders.senderRoleArn), ['sqs:SendMessage']);
+  admit(inbox, new ArnPrincipal(senders.watcherArn), ['sqs:ReceiveMessage', 'sqs:DeleteMessage']);
+  admit(inbox, new ArnPrincipal(senders.senderRoleArn), ['sqs:SendMessage']);
   admitDeploymentOnly(inbox, senders.deployment);
 
   const bindings = spec.hooks.flatMap((hook) => bindingsOfType('eventBridge', hook.bindings));
   const ruleArns = bindings.map((binding) => createRule(scope, binding, inbox).attrArn);
   if (ruleArns.length > 0) {
-    admit(new ServicePrincipal('events.amazonaws.com'), ['sqs:SendMessage'], {
+    admit(inbox, new ServicePrincipal('events.amazonaws.com'), ['sqs:SendMessage'], {
       ArnEquals: { 'aws:SourceArn': ruleArns },
     });
   }

@@ -1,5 +1,14 @@
 import { Stack, Tags } from 'aws-cdk-lib';
-import { AccountRootPrincipal, AnyPrincipal, ArnPrincipal, Effect, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
+import {
+  AccountRootPrincipal,
+  AnyPrincipal,
+  ArnPrincipal,
+  Effect,
+  PolicyStatement,
+  Role,
+  type Conditions,
+  type IPrincipal,
+} from 'aws-cdk-lib/aws-iam';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct, IConstruct } from 'constructs';
 import { DEPLOYMENT_TAG, SENDER_TAG } from '../outputs.ts';
@@ -28,14 +37,15 @@ export interface Senders {
   readonly senderRoleArn: string;
 }
 
+export function admit(queue: IQueue, principal: IPrincipal, actions: string[], conditions?: Conditions): void {
+  const resources = [queue.queueArn];
+  queue.addToResourcePolicy(new PolicyStatement({ principals: [principal], actions, resources, conditions }));
+}
+
 /** The rights go in the queue's policy. In a sender's own policy, a hundred queues would exceed IAM's size limit. */
 export function admitSenders(queue: IQueue, { deployment, watcherArn, senderRoleArn }: Senders): void {
-  const admit = (arn: string, actions: string[]): unknown =>
-    queue.addToResourcePolicy(
-      new PolicyStatement({ principals: [new ArnPrincipal(arn)], actions, resources: [queue.queueArn] }),
-    );
-  admit(watcherArn, ['sqs:SendMessage', 'sqs:GetQueueAttributes']);
-  admit(senderRoleArn, ['sqs:SendMessage']);
+  admit(queue, new ArnPrincipal(watcherArn), ['sqs:SendMessage', 'sqs:GetQueueAttributes']);
+  admit(queue, new ArnPrincipal(senderRoleArn), ['sqs:SendMessage']);
   denyOthers(queue, { 'aws:PrincipalArn': watcherArn, [`aws:PrincipalTag/${SENDER_TAG}`]: deployment });
 }
 

@@ -32,16 +32,23 @@ class EventQueue extends Queue {
   }
 }
 
-export function retainedQueue(scope: Construct, id: string, key: IKey | undefined, props: QueueProps = {}): Queue {
-  const queue = new EventQueue(scope, id, {
-    fifo: true,
-    deduplicationScope: DeduplicationScope.MESSAGE_GROUP,
-    fifoThroughputLimit: FifoThroughputLimit.PER_MESSAGE_GROUP_ID,
+/** What every queue of a deployment has: SQS's longest retention and largest message, and encryption. */
+export function queueSettings(key: IKey | undefined): QueueProps {
+  return {
     retentionPeriod: Duration.seconds(RETENTION_SECONDS),
     maxMessageSizeBytes: 1024 * 1024,
     encryption: key ? QueueEncryption.KMS : QueueEncryption.SQS_MANAGED,
     encryptionMasterKey: key,
     enforceSSL: true,
+  };
+}
+
+export function retainedQueue(scope: Construct, id: string, key: IKey | undefined, props: QueueProps = {}): Queue {
+  const queue = new EventQueue(scope, id, {
+    fifo: true,
+    deduplicationScope: DeduplicationScope.MESSAGE_GROUP,
+    fifoThroughputLimit: FifoThroughputLimit.PER_MESSAGE_GROUP_ID,
+    ...queueSettings(key),
     ...props,
   });
   RemovalPolicies.of(queue).retain();
