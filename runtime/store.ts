@@ -7,6 +7,7 @@ import type { Duration } from '../core/contract/function-settings.ts';
 import type { HandlerContext, SetOptions, Store } from '../core/contract/handler-context.ts';
 import { durationSeconds } from '../core/lib/duration.ts';
 import { hashOf } from '../core/lib/hash.ts';
+import { asJson } from '../core/lib/json.ts';
 import { readStored } from '../core/lib/stored-json.ts';
 
 export type StoreBucket = Pick<Bucket, 'readTagged' | 'writeIf' | 'delete'>;
@@ -101,8 +102,6 @@ function valuesIn({ bucket, prefix, now, signal }: StoreOptions): Store {
     delete: async (key) => (await bucket()).delete(pathOf(key), signal),
   };
 }
-
-const asJson = (value: unknown): unknown => (value === undefined ? undefined : JSON.parse(JSON.stringify(value)));
 
 function checked(value: unknown): unknown {
   const json = JSON.stringify(value) as string | undefined;

@@ -1,13 +1,12 @@
 import * as z from 'zod';
 import { parseDurationMs } from '../../core/lib/duration.ts';
 import { messageOf } from '../../core/lib/errors.ts';
+import { isRecord } from '../../core/lib/json.ts';
 import { closest } from '../../core/lib/suggest.ts';
 
-export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+export { isRecord };
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** An object whose unknown fields are faults, each with the field that was probably meant. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {

@@ -2,8 +2,8 @@
 // stands in for AWS when an event is injected by hand.
 import { BlockList, isIPv6 } from 'node:net';
 import { inChunks } from '../lib/chunks.ts';
+import { isRecord } from '../lib/json.ts';
 
-type Fields = Readonly<Record<string, unknown>>;
 type Test = (value: unknown) => boolean;
 
 /** A mistake in a pattern, with the way from the pattern's top to it. */
@@ -15,9 +15,6 @@ export class PatternError extends Error {
     this.path = path;
   }
 }
-
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 const COMPARISONS = new Map<unknown, (a: number, b: number) => boolean>([
   ['<', (a, b) => a < b],
@@ -41,16 +38,16 @@ const OPERATORS: Readonly<Record<string, (operand: unknown) => Test | undefined>
 
 /** Throws a `PatternError` for a pattern that EventBridge would refuse. */
 export function compilePattern(pattern: unknown, path: readonly string[] = []): Test {
-  if (!isFields(pattern) || Object.keys(pattern).length === 0) {
+  if (!isRecord(pattern) || Object.keys(pattern).length === 0) {
     throw new PatternError(path, "must be an object with fields of the event, such as { source: ['aws.ec2'] }");
   }
   const tests = Object.entries(pattern).map(([name, wanted]): Test => {
     const here = [...path, name];
     if (name === '$or' && Array.isArray(wanted)) return anyOf(wanted.map((each) => compilePattern(each, here)));
-    const test = isFields(wanted) ? compilePattern(wanted, here) : anyOf(valueTests(wanted, here));
+    const test = isRecord(wanted) ? compilePattern(wanted, here) : anyOf(valueTests(wanted, here));
     // A list in the event matches if one of its items does.
     return (event) => {
-      const items = [isFields(event) && Object.hasOwn(event, name) ? event[name] : undefined].flat();
+      const items = [isRecord(event) && Object.hasOwn(event, name) ? event[name] : undefined].flat();
       return items.length > 0 ? items.some(test) : test(undefined);
     };
   });
@@ -73,15 +70,15 @@ function valueTests(wanted: unknown, path: readonly string[]): Test[] {
 }
 
 function valueTest(wanted: unknown): Test | undefined {
-  if (!isFields(wanted)) return Array.isArray(wanted) ? undefined : (value) => value === wanted;
+  if (!isRecord(wanted)) return Array.isArray(wanted) ? undefined : (value) => value === wanted;
   const [[name, operand] = [''], ...others] = Object.entries(wanted);
   return others.length === 0 && Object.hasOwn(OPERATORS, name) ? OPERATORS[name]!(operand) : undefined;
 }
 
 function textTest(operand: unknown, compare: (value: string, text: string) => boolean): Test | undefined {
-  const text = isFields(operand) ? operand['equals-ignore-case'] : operand;
+  const text = isRecord(operand) ? operand['equals-ignore-case'] : operand;
   if (typeof text !== 'string') return undefined;
-  const fold = (each: string): string => (isFields(operand) ? each.toLowerCase() : each);
+  const fold = (each: string): string => (isRecord(operand) ? each.toLowerCase() : each);
   return (value) => typeof value === 'string' && compare(fold(value), fold(text));
 }
 
@@ -114,7 +111,7 @@ function cidrTest(operand: unknown): Test | undefined {
 }
 
 function anythingBut(operand: unknown): Test | undefined {
-  const excluded = isFields(operand)
+  const excluded = isRecord(operand)
     ? Object.entries(operand).flatMap(([name, texts]) => [texts].flat().map((text) => ({ [name]: text })))
     : [operand].flat();
   const tests = excluded.map(valueTest);

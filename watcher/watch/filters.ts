@@ -5,6 +5,7 @@ import { pathsReadBy } from '../../core/jq/inputs.ts';
 import { isAnyTrue, parseOutputs } from '../../core/jq/outputs.ts';
 import { parsePlainPaths } from '../../core/jq/plain-paths.ts';
 import { describeRef, isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
+import { isRecord } from '../../core/lib/json.ts';
 import type { Logger } from '../../core/lib/log.ts';
 import { valuesAt } from './lazy-object.ts';
 
@@ -106,7 +107,7 @@ export function digestOf(text: string): string {
 }
 
 function withSortedKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  if (!isRecord(value)) return value;
   // The API server sorts the keys of a map already.
   if (Object.keys(value).every((key, index, keys) => index === 0 || keys[index - 1]! < key)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));

@@ -5,6 +5,7 @@ import { retryOnConflict } from '../../../core/kube/conflicts.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
 import type { StoredObject } from '../../../core/kube/objects.ts';
+import { asJson } from '../../../core/lib/json.ts';
 import { wrong } from './result.ts';
 
 type Status = Readonly<Record<string, unknown>> & { readonly conditions?: readonly StoredCondition[] };
@@ -41,7 +42,7 @@ export function nextStatus(before: Status = {}, update: StatusUpdate): Status {
     ...(generation !== undefined && { observedGeneration: generation }),
   };
   // A field that is undefined is thereby removed.
-  return JSON.parse(JSON.stringify(next)) as Status;
+  return asJson(next) as Status;
 }
 
 /**
