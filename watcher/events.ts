@@ -12,7 +12,7 @@ import {
 } from '../core/contract/event.ts';
 import { finalizerName } from '../core/contract/finalizer.ts';
 import { hashOf } from '../core/lib/hash.ts';
-import { describeRef, isSecretKind, type StoredObject } from '../core/kube/objects.ts';
+import { describeRef, isSecretKind, type KindRef, type StoredObject } from '../core/kube/objects.ts';
 import type { Binding, FunctionSpec, HookSpec } from '../core/contract/manifest.ts';
 import { bindingForRunRequest } from '../core/contract/run-request.ts';
 import { startupRevision } from '../core/contract/startup-marker.ts';
@@ -51,6 +51,14 @@ const validated = new WeakSet<Binding>();
 
 export function finalizerOf({ deployment, hook, binding }: Address): string | undefined {
   return binding.type === 'watch' && binding.finalizer ? finalizerName(deployment, hook.name, binding.name) : undefined;
+}
+
+/** An object that is in no namespace gets no such field. */
+export function eventRef(
+  { apiVersion, kind }: KindRef,
+  { namespace, name, uid }: Omit<EventRef, keyof KindRef>,
+): EventRef {
+  return { apiVersion, kind, ...(namespace && { namespace }), name, uid };
 }
 
 export function resourceEvent(address: Address, change: Change, time: Date): HooklineEvent {
@@ -112,6 +120,11 @@ export function runRequestedEvent(
   const occurrence = { identity: [randomUUID()], lane: scheduleLane(address), time };
   const data = { requestedTime: time.toISOString(), ...(classes.length > 0 && { classes: [...classes] }) };
   return eventOf(address, occurrence, { type: EventType.runRequested, data });
+}
+
+/** What the queue holds of data that is too large for it. Only an object or an AWS event's detail can be that large. */
+export function dataWithoutPayload({ data }: EventBody): object {
+  return { ...data, object: undefined, detail: undefined };
 }
 
 function scheduleLane(address: Address): string {

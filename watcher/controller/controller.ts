@@ -7,7 +7,7 @@ import { describeRef } from '../../core/kube/objects.ts';
 import type { BindingState } from '../checkpoint/binding-state.ts';
 import { bindingCheckpointKey, objectKey, parseObjectKey, selectionCheckpointKey } from '../checkpoint/keys.ts';
 import type { WakeUpState } from '../checkpoint/wake-up-state.ts';
-import { wakeUpEvent, type Address, type Change } from '../events.ts';
+import { eventRef, wakeUpEvent, type Address, type Change } from '../events.ts';
 import { pause } from '../pause.ts';
 import type { EventQueue, PublishContext } from '../publish/context.ts';
 import type { LastWriter } from '../publish/last-writer.ts';
@@ -84,9 +84,9 @@ export class Controller {
     for (; !signal.aborted; await pause(TICK_MS, signal)) this.#tick();
   }
 
-  digesterFor({ wakes }: WatchBinding): Digester | undefined {
+  digesterFor({ wakes }: WatchBinding, changes: Digester | undefined): Digester | undefined {
     const { hook, binding } = this.#address;
-    if (wakes?.role === 'for') return ownerDigester(hook, binding, this.#context.log);
+    if (wakes?.role === 'for') return ownerDigester(hook, changes, this.#context.log);
     return wakes?.role === 'owns' ? childDigester(binding) : undefined;
   }
 
@@ -182,9 +182,7 @@ export class Controller {
   }
 
   #send(key: string, uid: string, failures: number, onAcknowledged: () => void): void {
-    const { apiVersion, kind } = this.#address.binding.resource;
-    const { namespace, name } = parseObjectKey(key);
-    const ref = { apiVersion, kind, ...(namespace && { namespace }), name, uid };
+    const ref = eventRef(this.#address.binding.resource, { ...parseObjectKey(key), uid });
     this.#queue.send(wakeUpEvent(this.#address, { ref, failures }, new Date()), () => {
       onAcknowledged();
       this.#flushSoon();

@@ -3,14 +3,13 @@
 import type { HookSpec, WatchBinding } from '../../core/contract/manifest.ts';
 import { groupOf } from '../../core/kube/objects.ts';
 import type { Logger } from '../../core/lib/log.ts';
-import { digesterOf, type Digester } from '../watch/filters.ts';
+import type { Digester } from '../watch/filters.ts';
 import { referenceReader } from './references.ts';
 
 const revisionWord = ({ revision }: HookSpec): string => revision.slice(0, 8);
 
 /** The controller's revision, then what counts as a change, then the ids of the owner's references. */
-export function ownerDigester(hook: HookSpec, owners: WatchBinding, log: Logger): Digester {
-  const changes = owners.changes === undefined ? undefined : digesterOf(owners.changes, log);
+export function ownerDigester(hook: HookSpec, changes: Digester | undefined, log: Logger): Digester {
   const readers = hook.bindings.flatMap((binding) =>
     binding.type === 'watch' && binding.wakes?.role === 'references' ? referenceReader(binding, log) : [],
   );

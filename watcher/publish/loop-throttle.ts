@@ -1,10 +1,8 @@
 import { describeRef } from '../../core/kube/objects.ts';
 import type { Acknowledge } from '../checkpoint/binding-state.ts';
-import { wholeOf } from '../watch/lazy-object.ts';
 import type { Change } from '../events.ts';
+import { HeldChanges, type Forward } from './held-changes.ts';
 import type { LastWriter } from './last-writer.ts';
-
-export type Forward = (change: Change, acknowledge: Acknowledge) => void;
 
 /** The self-triggered events that have come in a row for one object. */
 interface Streak {
@@ -12,7 +10,8 @@ interface Streak {
   /** When the last one was let through. */
   lastAt: number;
   holds: number;
-  held?: { change: Change; readonly acknowledgements: Acknowledge[]; readonly timer: NodeJS.Timeout } | undefined;
+  /** Ends the latest hold. */
+  timer?: NodeJS.Timeout;
 }
 
 /** The limit is higher where the writer is unsure, since a script that waits for the hook after each write looks the same. */
@@ -25,7 +24,6 @@ const MAX_HOLD_MS = 30_000;
 const HOLDS_TO_REPORT = 3;
 /** For a hook that creates what it watches, each time under a new name. It regains one a second. */
 const FREE_CREATIONS = 5000;
-const MAX_HELD = 1000;
 
 /**
  * Slows a binding whose runs trigger its next events. A held event cannot cause another, so the loop turns ever more
@@ -35,7 +33,7 @@ export class LoopThrottle {
   readonly #forward: Forward;
   readonly #report: (subject: string) => void;
   readonly #streaks = new Map<string, Streak>();
-  #heldCount = 0;
+  readonly #held = new HeldChanges();
   #creations = { left: FREE_CREATIONS, at: Date.now() };
   #sweptAt = Date.now();
 
@@ -51,28 +49,21 @@ export class LoopThrottle {
   }
 
   get heldCount(): number {
-    return this.#heldCount;
+    return this.#held.size;
   }
 
   pass(change: Change, writer: LastWriter, acknowledge: Acknowledge): void {
     if (Date.now() - this.#sweptAt > MAX_GAP_MS) this.#forgetEnded();
     const subject = describeRef(change.ref);
-    let streak = this.#streaks.get(subject);
-    if (streak?.held && writer === 'self' && change.event === 'modified') {
-      // The hook must still hear that the object is new.
-      streak.held.change = {
-        ...change,
-        object: wholeOf(change.object),
-        event: streak.held.change.event === 'added' ? 'added' : 'modified',
-      };
-      streak.held.acknowledgements.push(acknowledge);
-      return;
-    }
+    const isHeld = this.#held.has(subject);
+    if (isHeld && writer === 'self' && change.event === 'modified')
+      return this.#held.hold(subject, change, acknowledge);
 
+    let streak = this.#streaks.get(subject);
     // A change that came while an event was held was not caused by it. A deletion names no writer.
-    const isIndependent = streak?.held !== undefined || (writer === 'other' && change.event !== 'deleted');
+    const isIndependent = isHeld || (writer === 'other' && change.event !== 'deleted');
     if (streak && (isIndependent || Date.now() - streak.lastAt > MAX_GAP_MS)) {
-      this.#release(streak);
+      this.#release(subject, streak);
       this.#streaks.delete(subject);
       streak = undefined;
     }
@@ -83,38 +74,30 @@ export class LoopThrottle {
     streak.lastAt = Date.now();
     this.#streaks.set(subject, streak);
     const isRunaway = writer === 'self' && change.event === 'added' && !this.#spendCreation();
-    if ((streak.count <= FREE_EVENTS[writer] && !isRunaway) || this.#heldCount >= MAX_HELD)
-      return this.#forward(change, acknowledge);
-    this.#hold(subject, streak, change, acknowledge, isRunaway);
+    const isFree = streak.count <= FREE_EVENTS[writer] && !isRunaway;
+    if (isFree || !this.#held.hasRoomFor(subject)) return this.#forward(change, acknowledge);
+    this.#held.hold(subject, change, acknowledge);
+    this.#releaseLater(subject, streak, isRunaway);
   }
 
   releaseAll(): void {
-    this.#streaks.forEach((streak) => this.#release(streak));
+    this.#streaks.forEach((streak, subject) => this.#release(subject, streak));
   }
 
-  #hold(subject: string, streak: Streak, change: Change, acknowledge: Acknowledge, isRunaway: boolean): void {
+  #releaseLater(subject: string, streak: Streak, isRunaway: boolean): void {
     const holdMs = isRunaway ? MAX_HOLD_MS : Math.min(FIRST_HOLD_MS * 2 ** streak.holds, MAX_HOLD_MS);
     streak.holds = isRunaway ? HOLDS_TO_REPORT : streak.holds + 1;
     if (streak.holds >= HOLDS_TO_REPORT) this.#report(subject);
-    const kept = change.object ? { ...change, object: wholeOf(change.object) } : change;
-    streak.held = {
-      change: kept,
-      acknowledgements: [acknowledge],
-      timer: setTimeout(() => this.#release(streak), holdMs),
-    };
-    this.#heldCount++;
+    streak.timer = setTimeout(() => this.#release(subject, streak), holdMs);
     // Waiting must not earn a runaway more creations.
     if (isRunaway) this.#creations.at = Date.now() + holdMs;
   }
 
-  #release(streak: Streak): void {
-    if (!streak.held) return;
-    const { change, acknowledgements, timer } = streak.held;
-    clearTimeout(timer);
-    streak.held = undefined;
+  #release(subject: string, streak: Streak): void {
+    if (!this.#held.has(subject)) return;
+    clearTimeout(streak.timer);
     streak.lastAt = Date.now();
-    this.#heldCount--;
-    this.#forward(change, () => acknowledgements.forEach((acknowledge) => acknowledge()));
+    this.#held.release(subject, this.#forward);
   }
 
   #spendCreation(): boolean {
@@ -126,8 +109,8 @@ export class LoopThrottle {
 
   #forgetEnded(): void {
     this.#sweptAt = Date.now();
-    for (const [subject, { held, lastAt }] of this.#streaks) {
-      if (!held && this.#sweptAt - lastAt > MAX_GAP_MS) this.#streaks.delete(subject);
+    for (const [subject, { lastAt }] of this.#streaks) {
+      if (!this.#held.has(subject) && this.#sweptAt - lastAt > MAX_GAP_MS) this.#streaks.delete(subject);
     }
   }
 }

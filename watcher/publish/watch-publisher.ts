@@ -13,8 +13,9 @@ import { selectionsOf, type Selection } from '../watch/selection.ts';
 import { Subscription, type ChangeSink } from '../watch/subscription.ts';
 import { Coalescer } from './coalescer.ts';
 import type { EventQueue, PublishContext } from './context.ts';
+import type { Forward } from './held-changes.ts';
 import { lastWriterOf } from './last-writer.ts';
-import { LoopThrottle, type Forward } from './loop-throttle.ts';
+import { LoopThrottle } from './loop-throttle.ts';
 import { readRereadNotes } from './reread-notes.ts';
 
 /** Publishes one watch binding's changes to its function's queue. */
@@ -82,7 +83,7 @@ export class WatchPublisher implements ChangeSink {
     const finalizer = finalizerOf(this.#address);
     const changes = binding.changes === undefined ? undefined : digesterOf(binding.changes);
     const filters = {
-      digester: this.#controller?.digesterFor(binding) ?? changes,
+      digester: this.#controller?.digesterFor(binding, changes) ?? changes,
       condition: binding.when === undefined ? undefined : conditionOf(binding.when),
     };
     // A new revision of a controller lists its objects, and reconciles them all.
