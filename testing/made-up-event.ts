@@ -8,6 +8,7 @@ import type { KindRef, Metadata, StoredObject } from '../core/kube/objects.ts';
 import type { Binding, HookSpec } from '../core/contract/manifest.ts';
 import { madeUpAwsEvents } from '../local/aws/made-up-events.ts';
 import {
+  eventRef,
   resourceEvent,
   runRequestedEvent,
   startupEvent,
@@ -39,14 +40,25 @@ export function makeUpEvent(deployment: string, hook: HookSpec, given: MadeUpEve
   if (type !== undefined && !Object.hasOwn(EventType, type)) {
     throw new Error(`type: "${type}" is not one of ${Object.keys(EventType).join(', ')}`);
   }
-  const event =
-    type === 'runRequested'
-      ? runRequestedEvent({ deployment, hook }, time)
-      : given.aws
-        ? eventFromAws(deployment, hook, given, time)
-        : eventFor({ deployment, hook, binding: reconciledBinding(hook) ?? bindingFor(hook, given) }, given, time);
   // The watcher's ids name a change, and a test may make up the same one twice.
-  return { ...event, id: hashOf(randomUUID()) };
+  return { ...watchersEvent(deployment, hook, given, time), id: hashOf(randomUUID()) };
+}
+
+function watchersEvent(deployment: string, hook: HookSpec, given: MadeUpEvent, time: Date): HooklineEvent {
+  if (given.type === 'runRequested') return runRequestedEvent({ deployment, hook }, time);
+  if (given.aws) return eventFromAws(deployment, hook, given, time);
+  const address = { deployment, hook, binding: reconciledBinding(hook) ?? bindingFor(hook, given) };
+  const spec = { name: hook.name, kind: 'handler', memoryMb: 0, maxConcurrency: 0, rules: [], hooks: [hook] };
+  return matchBinding(address.binding, {
+    eventBridge: () => eventFromAws(deployment, hook, given, time),
+    watch({ wakes }) {
+      if (wakes) return wakeUpFor(address, given, time);
+      return given.type === 'synchronized' ? synchronizedEvent(address, time) : objectEvent(address, given, time);
+    },
+    schedule: () => tickEvent(address, time),
+    // Not the last, so that it leaves the marker of the real startup alone.
+    startup: () => startupEvent(address, spec, false, time),
+  });
 }
 
 function eventFromAws(
@@ -57,46 +69,25 @@ function eventFromAws(
 ): HooklineEvent {
   const bindings = hook.bindings.filter(({ name }) => name === (binding ?? name));
   const events = madeUpAwsEvents(deployment, { ...hook, bindings }, aws, time);
-  if (events.length > 1)
-    throw ambiguity(
-      hook,
-      events.map((event) => event.binding),
-    );
+  const takers = events.map((event) => event.binding);
+  if (takers.length > 1) throw ambiguity(hook, takers);
   return events[0]!;
 }
 
 const ambiguity = (hook: HookSpec, names: readonly string[]): Error =>
   new Error(`Several bindings of ${hook.name} take this event: set binding to one of ${names.join(', ')}`);
 
-function eventFor(address: Address, given: MadeUpEvent, time: Date): HooklineEvent {
-  const { hook, binding } = address;
-  const spec = { name: hook.name, kind: 'handler', memoryMb: 0, maxConcurrency: 0, rules: [], hooks: [hook] };
-  return matchBinding(binding, {
-    eventBridge: () => eventFromAws(address.deployment, hook, given, time),
-    watch: ({ wakes }) =>
-      wakes
-        ? wakeUpFor(address, given, time)
-        : given.type === 'synchronized'
-          ? synchronizedEvent(address, time)
-          : objectEvent(address, given, time),
-    schedule: () => tickEvent(address, time),
-    // Not the last, so that it leaves the marker of the real startup alone.
-    startup: () => startupEvent(address, spec, false, time),
-  });
-}
-
 function wakeUpFor(address: Address, { object }: MadeUpEvent, time: Date): HooklineEvent {
   const { namespace, name = '', uid } = object?.metadata ?? {};
   if (!object || !uid)
     throw new Error('A controller reads its object from the cluster: send the one that kit.kube.apply returns');
-  const ref = { apiVersion: object.apiVersion, kind: object.kind, ...(namespace && { namespace }), name, uid };
-  return wakeUpEvent(address, { ref, failures: 0 }, time);
+  return wakeUpEvent(address, { ref: eventRef(object, { namespace, name, uid }), failures: 0 }, time);
 }
 
 function objectEvent(address: Address, given: MadeUpEvent, time: Date): HooklineEvent {
   const object = asStored(given.object!, time);
-  const { name, namespace, uid, resourceVersion: version } = object.metadata;
-  const ref = { apiVersion: object.apiVersion, kind: object.kind, ...(namespace && { namespace }), name, uid };
+  const ref = eventRef(object, object.metadata);
+  const version = object.metadata.resourceVersion;
   const change =
     given.type === 'deleted'
       ? ({ event: 'deleted', reason: given.reason ?? 'deleted' } as const)
@@ -122,16 +113,13 @@ function bindingFor(hook: HookSpec, given: MadeUpEvent): Binding {
   const possible = named.filter((binding) => takes(binding, type, object));
   // Selectors only choose between bindings, so that a made-up object need not carry every label.
   const selecting = possible.filter((binding) => selects(binding, object));
-  const [found, ...others] = selecting.length > 0 ? selecting : possible;
-  if (found && others.length === 0) return found;
-  if (found)
-    throw ambiguity(
-      hook,
-      [found, ...others].map((binding) => binding.name),
-    );
+  const found = selecting.length > 0 ? selecting : possible;
+  const takers = found.map((binding) => binding.name);
+  if (takers.length > 1) throw ambiguity(hook, takers);
+  if (found[0]) return found[0];
   const wanted = [type ?? 'an event', object ? `for a ${object.kind}` : 'without an object'].join(' ');
-  const fault =
-    named.length === 0 ? `has no binding "${name}"` : `has no binding${name ? ` "${name}"` : ''} that takes ${wanted}`;
+  const which = name ? `binding "${name}"` : 'binding';
+  const fault = named.length === 0 ? `has no binding "${name}"` : `has no ${which} that takes ${wanted}`;
   throw new Error(`${hook.name} ${fault}. It has: ${hook.bindings.map(describe).join('; ') || 'none'}`);
 }
 

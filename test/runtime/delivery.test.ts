@@ -88,7 +88,7 @@ async function deployment(deployed: FunctionSpec) {
     /** Through the watcher's own code. */
     async send(spec: FunctionSpec, binding: string) {
       const added = [];
-      const context = { bucket, nextDeduplicationId: randomUUID };
+      const context = { bucket, nextDeduplicationId: randomUUID, wakeUpsOf: () => undefined };
       new FunctionPublisher(spec, { add: (message) => added.push(message) } as never, context as never).send(
         eventOf(spec, binding),
       );

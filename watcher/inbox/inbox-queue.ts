@@ -1,6 +1,5 @@
 import { DeleteMessageBatchCommand, ReceiveMessageCommand, type SQSClient } from '@aws-sdk/client-sqs';
-
-export const MAX_BATCH_LENGTH = 10;
+import { MAX_BATCH_LENGTH } from '../send/message.ts';
 
 export interface Received {
   readonly id: string;

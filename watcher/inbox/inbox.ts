@@ -6,7 +6,8 @@ import { readStored } from '../../core/lib/stored-json.ts';
 import { describeAwsError } from '../aws-error.ts';
 import { FailureTracker } from '../failure-tracker.ts';
 import { pause } from '../pause.ts';
-import { MAX_BATCH_LENGTH, type InboxQueue, type Received } from './inbox-queue.ts';
+import { MAX_BATCH_LENGTH } from '../send/message.ts';
+import type { InboxQueue, Received } from './inbox-queue.ts';
 
 export interface InboxOptions {
   readonly name: string;

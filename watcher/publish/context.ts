@@ -17,6 +17,7 @@ export interface PublishContext {
   readonly bucket: Bucket;
   readonly watches: WatchRegistry;
   readonly stateOf: (checkpointKey: string) => BindingState;
+  /** Undefined for a function that is no controller. */
   readonly wakeUpsOf: (functionName: string) => WakeUpState | undefined;
   /** Calls back once the states as they are now are in a checkpoint. */
   readonly whenSaved: (listener: () => void) => void;

@@ -1,7 +1,7 @@
 import { matchBinding } from '../../core/contract/binding-types.ts';
 import type { HooklineEvent, AwsEvent } from '../../core/contract/event.ts';
 import { functionRevision } from '../../core/contract/function-revision.ts';
-import { hasInbox, isController, type InboxMessage } from '../../core/contract/inbox.ts';
+import { hasInbox, type InboxMessage } from '../../core/contract/inbox.ts';
 import type { Binding, FunctionSpec, HookSpec } from '../../core/contract/manifest.ts';
 import type { HookStatus, QueueStatus } from '../../core/contract/watcher-status.ts';
 import { bindingCheckpointKey } from '../checkpoint/keys.ts';
@@ -12,7 +12,6 @@ import { endsWithin } from '../pause.ts';
 import { packEvent } from '../send/message.ts';
 import type { Backpressure, SendBuffer } from '../send/send-buffer.ts';
 import type { EventQueue, PublishContext } from './context.ts';
-
 import { completeStartup } from './startup.ts';
 import { runTicker } from './ticker.ts';
 import { WatchPublisher } from './watch-publisher.ts';
@@ -37,7 +36,7 @@ export class FunctionPublisher implements EventQueue {
     this.#revision = functionRevision(spec);
     this.#context = context;
     this.#hooks = new Map(spec.hooks.map(({ name }) => [name, { sent: 0, watches: [] }]));
-    const wakeUps = isController(spec) ? context.wakeUpsOf(spec.name) : undefined;
+    const wakeUps = context.wakeUpsOf(spec.name);
     this.controller = wakeUps && new Controller(this, wakeUps, context);
     const queue = hasInbox(spec) ? context.inboxFor?.(spec.name) : undefined;
     const { name } = spec;

@@ -1,6 +1,5 @@
-import type { Message } from './message.ts';
+import { MAX_BATCH_LENGTH, type Message } from './message.ts';
 
-const MAX_BATCH_LENGTH = 10;
 /** SQS takes 1 MiB, attributes included. */
 const MAX_BATCH_BYTES = 1024 * 1023;
 

@@ -2,6 +2,7 @@ import { escapeForSqs, toSqsJson } from '../../core/aws/sqs-text.ts';
 import { eventsPrefix } from '../../core/contract/bucket-layout.ts';
 import type { HooklineEvent } from '../../core/contract/event.ts';
 import type { StoredObject } from '../../core/kube/objects.ts';
+import { dataWithoutPayload } from '../events.ts';
 import { jsonOf } from '../watch/lazy-object.ts';
 
 /** An event, ready to send. */
@@ -18,6 +19,8 @@ export interface Message {
   readonly attachment?: { readonly key: string; readonly json: string };
 }
 
+/** The most messages that SQS sends, receives or deletes in one call. */
+export const MAX_BATCH_LENGTH = 10;
 /** A quarter of what SQS takes, which leaves room in a batch, and for a dead letter's error. */
 export const MAX_INLINE_BYTES = 256 * 1024;
 
@@ -34,13 +37,13 @@ export function packEvent(
     deduplicationId,
   });
   const { data, ...envelope } = event;
-  const { object, ...rest } = data as { readonly object?: StoredObject; readonly detail?: unknown };
+  const { object, ...rest } = data as { readonly object?: StoredObject };
   const dataParts = object ? [upToMember(rest, 'object'), escapeForSqs(jsonOf(object)), '}'] : [toSqsJson(data)];
   const whole = messageFrom(upToMember(envelope, 'data'), ...dataParts, '}');
   if (whole.bytes <= MAX_INLINE_BYTES) return whole;
 
   const key = `${eventsPrefix(home.functionName)}${event.id}.json`;
-  const reference = { ...event, dataref: `s3://${home.bucket}/${key}`, data: { ...rest, detail: undefined } };
+  const reference = { ...event, dataref: `s3://${home.bucket}/${key}`, data: dataWithoutPayload(event) };
   return { ...messageFrom(toSqsJson(reference)), attachment: { key, json: dataParts.join('') } };
 }
 

@@ -6,7 +6,7 @@ import type { RereadNote } from '../../core/contract/reread-note.ts';
 import { isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
 import type { Acknowledge, BindingState, Entry, ObjectRecord, Tombstone } from '../checkpoint/binding-state.ts';
 import { objectKey, parseObjectKey } from '../checkpoint/keys.ts';
-import type { Change } from '../events.ts';
+import { eventRef, type Change } from '../events.ts';
 import type { Backpressure } from '../send/send-buffer.ts';
 import { REST_AFTER_RUNAWAY_MS, type Digester, type Filter } from './filters.ts';
 import type { HistoryScan } from './history-scan.ts';
@@ -341,7 +341,6 @@ export class Subscription implements Subscriber {
   #refOf(key: string, uid: string): EventRef {
     const { resource } = this.#options.binding;
     const [apiVersion = resource.apiVersion, kind = resource.kind] = this.#state.mark('kind')?.split(' ') ?? [];
-    const { namespace, name } = parseObjectKey(key);
-    return { apiVersion, kind, ...(namespace && { namespace }), name, uid };
+    return eventRef({ apiVersion, kind }, { ...parseObjectKey(key), uid });
   }
 }
