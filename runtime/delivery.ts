@@ -1,4 +1,3 @@
-import { isController } from '../core/contract/inbox.ts';
 import type { FunctionSpec } from '../core/contract/manifest.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { AttemptCount } from './attempt-count.ts';
@@ -6,7 +5,14 @@ import { runAttempt, TimeoutError } from './attempt.ts';
 import { LastRuns, tickWakeUp } from './covered-wake-ups.ts';
 import type { Invocation, RoutedInvocation } from './invocation.ts';
 import { readMessage, type SqsRecord } from './message.ts';
-import { actionFor, actionForLoadFailure, actionForRequeue, keepsCrashing, type Progress } from './queue-action.ts';
+import {
+  actionFor,
+  actionForLoadFailure,
+  actionForRemovedBinding,
+  actionForRequeue,
+  keepsCrashing,
+  type Progress,
+} from './queue-action.ts';
 import { RevisionCheck } from './revision-check.ts';
 import { routeOf } from './routing.ts';
 import type { Runner } from './runner.ts';
@@ -62,12 +68,8 @@ export class Delivery {
     const { spec, route } = invocation;
     const refusal = await this.#revisions.refusal(invocation);
     if (refusal) return refusal.kind === 'requeue' ? actionForRequeue(refusal.error, progressOf(invocation)) : refusal;
-    if (!route.hook) {
-      // Modules and controllers work from what the cluster holds, so a removed binding leaves nothing undone.
-      return route.event && (spec.converges || isController(spec))
-        ? { kind: 'skipped', reason: messageOf(route.fault) }
-        : { kind: 'deadLetter', error: route.fault, cause: 'undeliverable' };
-    }
+    if (!route.event) return { kind: 'deadLetter', error: route.fault, cause: 'undeliverable' };
+    if (!route.hook) return actionForRemovedBinding(route.fault, spec);
 
     const routed = { ...invocation, route };
     const tick = tickWakeUp(routed);

@@ -1,8 +1,10 @@
 import { backoff } from '../core/lib/backoff.ts';
+import { messageOf } from '../core/lib/errors.ts';
 import { MAX_HIDDEN_SECONDS, MAX_RECEIVES, RETENTION_SECONDS, SPARE_RUNS } from '../core/contract/delivery-settings.ts';
 import { MAX_DELAY_SECONDS } from '../core/contract/outcomes.ts';
 import { KubeError } from '../core/kube/errors.ts';
-import type { RetryPolicy } from '../core/contract/manifest.ts';
+import { isController } from '../core/contract/inbox.ts';
+import type { FunctionSpec, RetryPolicy } from '../core/contract/manifest.ts';
 import type { Failure } from '../core/contract/dead-letter.ts';
 
 /** How one attempt ended, whichever engine ran it. */
@@ -93,6 +95,13 @@ export function actionForRequeue(error: Error, { receives, ageSeconds }: Progres
     : { kind: 'requeue', error, afterSeconds };
 }
 
+/** Modules and controllers work from what the cluster holds, so a removed binding leaves nothing undone. */
+export function actionForRemovedBinding(error: unknown, spec: FunctionSpec): QueueAction {
+  return spec.converges || isController(spec)
+    ? { kind: 'skipped', reason: messageOf(error) }
+    : { kind: 'deadLetter', error, cause: 'undeliverable' };
+}
+
 /** `progress` counts the failures to load in place of attempts. */
 export function actionForLoadFailure(error: unknown, progress: Progress, policy: RetryPolicy): QueueAction {
   const outcome = { kind: 'retry', error, afterSeconds: LOAD_RETRY_SECONDS } as const;
@@ -101,10 +110,12 @@ export function actionForLoadFailure(error: unknown, progress: Progress, policy:
 
 /**
  * The wait before the runtime tries again to finish a message whose run is over. The receives that its hook's attempts
- * took say nothing of AWS, so they do not lengthen it.
+ * took say nothing of AWS, so they do not lengthen it. `allowed` is how many attempts the policy left for this message.
  */
-export function unsettledRetrySeconds(receives: number, random: number, attemptsUsedUp = 1): number {
-  const failures = Math.max(receives - attemptsUsedUp + 1, 1);
+export function unsettledRetrySeconds(action: QueueAction, receives: number, allowed: number, random: number): number {
+  const isOutOfAttempts = action.kind === 'deadLetter' && action.cause !== 'permanent';
+  const earlierAttempts = isOutOfAttempts ? Math.max(allowed - 1, 0) : 0;
+  const failures = Math.max(receives - earlierAttempts, 1);
   return Math.round(backoff(failures, UNSETTLED_DELAYS.first, UNSETTLED_DELAYS.max, random));
 }
 

@@ -19,7 +19,8 @@ export async function settle(
   logTail: readonly string[],
   report?: Report,
 ): Promise<Settlement> {
-  const { services, message, log } = invocation;
+  const { services, message, route, attempts, log } = invocation;
+  const allowedAttempts = (route.hook?.retry.attempts ?? 0) - attempts.earlier;
   async function recordAndReport(): Promise<Settlement> {
     const recorded = await recordEnd(invocation, decision, logTail);
     if (!report) return recorded;
@@ -29,7 +30,7 @@ export async function settle(
   const settlement = await recordAndReport().catch((error: unknown): Settlement => ({
     outcome: 'retry',
     reason: `The run ended as "${decision.kind}", which could not be recorded: ${messageOf(error)}`,
-    retryInSeconds: unsettledRetrySeconds(message.receives, Math.random(), attemptsUsedUp(invocation, decision)),
+    retryInSeconds: unsettledRetrySeconds(decision, message.receives, allowedAttempts, Math.random()),
   }));
   if (settlement.retryInSeconds === undefined || settlement.isRetriedByTimer) return settlement;
   try {
@@ -38,11 +39,6 @@ export async function settle(
     log.warn("the retry waits for the queue's visibility timeout", { reason: messageOf(error) });
   }
   return settlement;
-}
-
-function attemptsUsedUp({ route, attempts }: Invocation, decision: Decision): number {
-  const isOutOfAttempts = decision.kind === 'deadLetter' && decision.cause !== 'permanent';
-  return isOutOfAttempts && route.hook ? Math.max(route.hook.retry.attempts - attempts.earlier, 1) : 1;
 }
 
 async function recordEnd(invocation: Invocation, decision: Decision, logTail: readonly string[]): Promise<Settlement> {

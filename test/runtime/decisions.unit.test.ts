@@ -117,9 +117,11 @@ test("requeues outlast a worker's longest drain, and end before SQS would take t
 });
 
 test('a run whose end cannot be recorded is repeated ever less often', () => {
-  expect([1, 2, 3, 7, 999].map((receives) => unsettledRetrySeconds(receives, 0))).toEqual([5, 10, 20, 300, 300]);
+  const waits = (action, receives: number[]) => receives.map((each) => unsettledRetrySeconds(action, each, 12, 0));
+  expect(waits({ kind: 'done' }, [1, 2, 3, 7, 999])).toEqual([5, 10, 20, 300, 300]);
+  expect(waits({ kind: 'deadLetter', cause: 'permanent' }, [1, 2, 3])).toEqual([5, 10, 20]);
   // A last attempt whose dead letter SQS refuses once must not hold its lane for 5 minutes.
-  expect([12, 13, 14].map((receives) => unsettledRetrySeconds(receives, 0, 12))).toEqual([5, 10, 20]);
+  expect(waits({ kind: 'deadLetter', cause: 'attemptsExhausted' }, [12, 13, 14])).toEqual([5, 10, 20]);
 });
 
 test("an uncounted run is not the last before the queue's last receive, and is never retried at once", () => {

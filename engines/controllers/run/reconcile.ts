@@ -8,7 +8,7 @@ import type { Kube } from '../../../core/kube/kube.ts';
 import type { KindRef } from '../../../core/kube/objects.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { shorten } from '../../../core/lib/log.ts';
-import type { Run } from '../../../runtime/runner.ts';
+import type { Findings, Run } from '../../../runtime/runner.ts';
 import type { Services } from '../../../runtime/services/services.ts';
 import { describeError } from '../../../runtime/telemetry/failure-report.ts';
 import { untilAborted } from '../../../runtime/time-limit.ts';
@@ -18,10 +18,11 @@ import { recordEvent } from './record-event.ts';
 import { checkedResult, definitionOf, notOwned, withCheckedSpec } from './result.ts';
 import { writeStatus, type StatusUpdate } from './status.ts';
 
-interface Job {
+export interface Job {
   readonly controller: Controller;
   readonly object: KubeObject;
   readonly run: Run;
+  readonly findings: Findings;
   readonly services: Services;
 }
 
@@ -32,7 +33,7 @@ const LAST_WRITE_MS = 450;
 
 /** Calls the user's `reconcile`, and makes its result true. */
 export function reconcile(job: Job): Promise<void> {
-  const { controller, object, run } = job;
+  const { controller, object, findings } = job;
   return withContext(job, 'ReconcileFailed', async (context) => {
     // A copy, since the status is compared with the original.
     const given = await withCheckedSpec(controller, structuredClone(object));
@@ -41,13 +42,13 @@ export function reconcile(job: Job): Promise<void> {
     if (children) await syncChildren(familyOf(job), controller.owns ?? [], children);
     const isReadyImplied = definitionOf(controller) && !conditions.some(({ type }) => type === READY.type);
     await updateStatus(job, context.kube, { status, conditions: isReadyImplied ? [READY, ...conditions] : conditions });
-    if (run.findings) run.findings.requeueAfterSeconds = requeueAfterSeconds;
+    findings.requeueAfterSeconds = requeueAfterSeconds;
   });
 }
 
 export function finalize(job: Job): Promise<void> {
-  const { controller, object, run } = job;
-  if (run.findings) run.findings.isFinalizing = true;
+  const { controller, object, findings } = job;
+  findings.isFinalizing = true;
   return withContext(job, 'FinalizeFailed', async (context) => {
     // With `namespaces`, the right to list is a Role, which goes when its namespace is deleted or taken off the list.
     const owned: typeof context.owned = (kind) =>
@@ -68,7 +69,7 @@ async function withContext(
   reason: string,
   work: (context: ControllerContext) => Promise<void>,
 ): Promise<void> {
-  const { controller, object, run, services } = job;
+  const { controller, object, run, findings, services } = job;
   const { kube, log, signal } = run.context;
   const shown = (text: string): string => shorten(services.mask.apply(String(text)), MAX_MESSAGE_LENGTH);
   const recordings: Promise<void>[] = [];
@@ -90,11 +91,11 @@ async function withContext(
     },
   } as ControllerContext;
 
-  if (run.findings) run.findings.versions = [object.metadata.resourceVersion];
+  findings.versions = [object.metadata.resourceVersion];
   try {
     await untilAborted(signal, () => work(context));
   } catch (error) {
-    if (error instanceof NameTakenError && run.findings) run.findings.blockedBy = error.subject;
+    if (error instanceof NameTakenError) findings.blockedBy = error.subject;
     const message = shown(describeError(error, run.hook.file, services.mask.apply).message);
     if (definitionOf(controller)) {
       await updateStatus(job, signal.aborted ? lastKube(job) : kube, {
@@ -108,7 +109,7 @@ async function withContext(
 }
 
 async function updateStatus(
-  { controller, object, run, services }: Job,
+  { controller, object, run, findings, services }: Job,
   kube: Kube,
   update: Pick<StatusUpdate, 'status' | 'conditions'>,
 ): Promise<void> {
@@ -118,7 +119,7 @@ async function updateStatus(
     message: each.message && services.mask.apply(each.message),
   }));
   const version = await writeStatus(kube, object, { ...update, conditions, isOwnKind, now: run.context.now() });
-  if (version !== undefined) run.findings?.versions?.push(version);
+  if (version !== undefined) findings.versions?.push(version);
 }
 
 function familyOf({ object: owner, run, services }: Job): Family {

@@ -4,29 +4,24 @@ import { INBOX_VERSION } from '../../../core/contract/inbox.ts';
 import type { WatchBinding } from '../../../core/contract/manifest.ts';
 import { checkSelectors } from '../../../runtime/current-state.ts';
 import { setFinalizer } from '../../../runtime/finalizers.ts';
-import type { Run, Runner, RunResult } from '../../../runtime/runner.ts';
+import type { Runner, RunResult } from '../../../runtime/runner.ts';
 import type { Services } from '../../../runtime/services/services.ts';
 import type { Controller } from '../common/types.ts';
-import { finalize, reconcile } from './reconcile.ts';
+import { finalize, reconcile, type Job } from './reconcile.ts';
 
 export function controllerRunner(controller: Controller, services: Services): Runner {
   return async (run) => {
-    const { event, binding } = run;
-    if (event.type === EventType.wakeUp)
-      return wake(controller, event.data.ref, binding as WatchBinding, run, services);
+    const { event, findings = {} } = run;
+    if (event.type === EventType.wakeUp) return wake({ controller, run, findings, services }, event.data.ref);
     // Only the watcher can put a run into each object's lane.
     await (await services.queue()).tellWatcher({ version: INBOX_VERSION, type: 'wakeAll' });
   };
 }
 
 /** Looks at the object as it is now, and decides between `reconcile`, `finalize` and nothing. */
-async function wake(
-  controller: Controller,
-  ref: EventRef,
-  binding: WatchBinding,
-  run: Run,
-  services: Services,
-): Promise<RunResult> {
+async function wake(job: Omit<Job, 'object'>, ref: EventRef): Promise<RunResult> {
+  const { run } = job;
+  const binding = run.binding as WatchBinding;
   const { kube } = run.context;
   const { finalizer } = run.event;
   // Without a finalizer, the function has no right to read an object that a deploy has taken out of the binding.
@@ -38,7 +33,7 @@ async function wake(
   const isWanted = !object.metadata.deletionTimestamp && (await checkSelectors(object, binding, kube)).isSelected;
   if (!isWanted) {
     if (!isHeld) return { skipped: 'The object is being deleted, or is not selected' };
-    await finalize({ controller, object, run, services });
+    await finalize({ ...job, object });
     return void (await setFinalizer(kube, ref, finalizer, false));
   }
   // First, so that reconcile makes nothing whose clean-up could be missed.
@@ -46,5 +41,5 @@ async function wake(
     object = (await setFinalizer(kube, ref, finalizer, true)) ? await kube.get(ref) : undefined;
     if (!object || object.metadata.deletionTimestamp) return { skipped: 'The object is being deleted' };
   }
-  await reconcile({ controller, object, run, services });
+  await reconcile({ ...job, object });
 }
