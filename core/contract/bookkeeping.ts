@@ -11,8 +11,9 @@ const OWN_LABEL = /hookline\.dev\/(module-state|owner)\b/;
 
 /** Whether Hookline keeps the object for itself, and the binding does not ask for it by a name or a label. */
 export function isHiddenBookkeeping(binding: WatchBinding, { name = '', labels }: Metadata): boolean {
-  if (!OWN_NAME.test(name) && labels?.[MODULE_STATE_LABEL] === undefined) return false;
   const { resource, names, fields = '', wakes } = binding;
+  if (!PLURALS.includes(resource.plural)) return false;
+  if (!OWN_NAME.test(name) && labels?.[MODULE_STATE_LABEL] === undefined) return false;
   const isNamed = names !== undefined || wakes?.names !== undefined || fields.includes(`metadata.name=${name}`);
-  return PLURALS.includes(resource.plural) && !isNamed && !OWN_LABEL.test(binding.labels ?? '');
+  return !isNamed && !OWN_LABEL.test(binding.labels ?? '');
 }

@@ -20,9 +20,9 @@ export const failureSchema = z.object({
   attempts: z.number(),
   time: z.string(),
   error: z.object({ name: z.string(), message: z.string(), stack: z.string().optional() }),
-  /** The last log lines of the last attempt. */
   /** Set if a controller's `finalize` is what failed. */
   isFinalizing: z.boolean().optional(),
+  /** The last log lines of the last attempt. */
   logTail: z.array(z.string()),
 });
 

@@ -12,7 +12,8 @@ export function selectionsOf(binding: WatchBinding): Selection[] {
   const byName = names?.length === 1 ? fieldSelectorText({ 'metadata.name': names[0]! }) : undefined;
   const fieldSelector = [fields, byName].filter(Boolean).join(',') || undefined;
   const common = { apiVersion, kind, loose, labelSelector: labels, fieldSelector, namespaceLabels };
-  // A child or a reference only wakes its owner, so a Secret's values need not even reach the watcher.
+  // A child or a reference only wakes its owner, so its metadata is enough. That can still hold a Secret's values, which
+  // `kubectl apply` copies into an annotation: nothing but names and versions may be sent, saved or logged.
   const metadataOnly = binding.wakes !== undefined && binding.wakes.role !== 'for';
   return namespaces.map((namespace) => ({ ...common, namespace, ...(metadataOnly && { metadataOnly }) }));
 }
