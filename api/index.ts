@@ -52,3 +52,4 @@ export type {
   ReconcileResult,
   ReferenceDefinition,
 } from '../engines/controllers/common/types.ts';
+export { defineConversion, type Conversion } from '../engines/webhooks/common/conversion.ts';

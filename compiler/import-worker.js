@@ -18,8 +18,20 @@ function jsonSchemaOf(schema) {
   return schema && { jsonSchema: schema['~standard']?.jsonSchema?.input(options) };
 }
 
-function describeResource({ spec, status, ...rest }) {
-  return { ...describe(rest), spec: jsonSchemaOf(spec), status: jsonSchemaOf(status) };
+const isRecord = (value) => Object.prototype.toString.call(value) === '[object Object]';
+const mapValues = (record, map) => Object.fromEntries(Object.entries(record).map(([key, item]) => [key, map(item)]));
+
+/** Also describes each of a definition's `versions`. */
+function describeResource(definition) {
+  if (!isRecord(definition)) return describe(definition);
+  const { spec, status, versions, ...rest } = definition;
+  const others = isRecord(versions) ? mapValues(versions, describeResource) : describe(versions);
+  return {
+    ...describe(rest),
+    spec: jsonSchemaOf(spec),
+    status: jsonSchemaOf(status),
+    ...(others !== undefined && { versions: others }),
+  };
 }
 
 function describe(value, depth = 0) {
@@ -28,12 +40,11 @@ function describe(value, depth = 0) {
   if (value === null || (typeof value !== 'object' && typeof value !== 'function')) return value;
   if ('~standard' in value) return { $opaque: 'schema' };
   if ('~definition' in value) {
-    resources.add(value['~definition']);
+    resources.add(value['~stored'] ?? value['~definition']);
     return describe({ ...value, plural: value['~definition'].plural }, depth);
   }
   if (Array.isArray(value)) return value.map((item) => describe(item, depth + 1));
-  if (Object.prototype.toString.call(value) !== '[object Object]') return { $opaque: 'other' };
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, describe(item, depth + 1)]));
+  return isRecord(value) ? mapValues(value, (item) => describe(item, depth + 1)) : { $opaque: 'other' };
 }
 
 process.setSourceMapsEnabled(true);

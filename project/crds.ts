@@ -1,6 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LoadedFile } from '../compiler/code-loader.ts';
+import { crdNameOf } from '../compiler/crds/name.ts';
 import type { FaultList } from '../compiler/faults.ts';
+import { isRecord } from '../compiler/schemas/parts.ts';
+import { FUNCTIONS_FOLDER } from '../core/contract/file-names.ts';
 import type { Crd } from '../core/contract/manifest.ts';
 
 /** The CRDs of every kind that the files name, each once. */
@@ -16,5 +19,18 @@ export async function crdsOf(files: readonly LoadedFile[], faults: FaultList): P
       faults.add([{ file, field: 'defineResource', message }]);
     }
   }
+  const converted = files.map(convertedCrd);
+  for (const [name, { file, crd }] of found) {
+    const { names, versions } = crd.spec as { names: { kind: string; plural: string }; versions: unknown[] };
+    if (versions.length === 1 || converted.includes(name)) continue;
+    const fix = `add ${FUNCTIONS_FOLDER}/convert-${names.plural}.ts with export default defineConversion({ crd: ${names.kind} })`;
+    faults.add([{ file, field: `${names.kind}.versions`, message: `no function converts between them: ${fix}` }]);
+  }
   return [...found.values()].map(({ crd }) => crd);
+}
+
+/** The name of the CRD that a file gives to `defineConversion`. */
+function convertedCrd({ exported: { crd } }: LoadedFile): unknown {
+  const isKind = isRecord(crd) && typeof crd.apiVersion === 'string' && typeof crd.kind === 'string';
+  return isKind ? crdNameOf(crd as { apiVersion: string; kind: string }) : crd;
 }

@@ -1,10 +1,12 @@
 import * as z from 'zod';
+import { CONVERTED_VERSIONS_ANNOTATION } from '../../core/cluster-objects/conversion.ts';
 import type { Crd } from '../../core/contract/manifest.ts';
 import { groupOf } from '../../core/kube/objects.ts';
-import { DNS_LABEL, fields, isRecord, refuse } from '../schemas/parts.ts';
+import { DNS_LABEL, fields, isRecord, opaque, refuse } from '../schemas/parts.ts';
 import { validate } from '../schemas/validate.ts';
 import { regularPlural } from '../schemas/watched-kind.ts';
-import { structuralSchema, type Schema } from './structural-schema.ts';
+import { crdNameOf } from './name.ts';
+import { structuralSchema, type Refuse, type Schema } from './structural-schema.ts';
 
 const TEXT = { type: 'string' };
 const CONDITIONS = {
@@ -38,6 +40,19 @@ const objectSchema = z.unknown().transform((given, context): Schema => {
   return z.NEVER;
 });
 
+const versionShape = {
+  spec: objectSchema,
+  status: objectSchema.optional(),
+  columns: z.record(z.string(), z.string()).default({}),
+  validations: z.array(fields({ rule: z.string().min(1, 'is empty'), message: z.string().optional() })).optional(),
+};
+
+const otherVersionSchema = fields({
+  ...versionShape,
+  toStored: opaque('function', 'must be a function: add toStored(object) { return { spec: … }; }'),
+  fromStored: opaque('function', 'must be a function: add fromStored(object) { return { spec: … }; }'),
+});
+
 const definitionSchema = fields({
   apiVersion: z
     .string()
@@ -50,16 +65,33 @@ const definitionSchema = fields({
       "is in a group of Kubernetes's own: use a domain of yours",
     ),
   kind: z.string().regex(/^[A-Z][A-Za-z0-9]*$/, 'must be one word in CamelCase, such as "Website"'),
-  spec: objectSchema,
-  status: objectSchema.optional(),
   scope: z.enum(['Namespaced', 'Cluster']).default('Namespaced'),
   plural: lowerCaseName.optional(),
   shortNames: z.array(lowerCaseName).optional(),
-  columns: z.record(z.string(), z.string()).default({}),
-  validations: z.array(fields({ rule: z.string().min(1, 'is empty'), message: z.string().optional() })).optional(),
-}).transform(({ spec, status = {}, columns, validations, ...names }, context) => {
-  for (const name of ['conditions', 'observedGeneration'].filter((each) => propertiesOf(status)[each])) {
-    refuse(context, ['status', name], 'is a field that Hookline adds: remove it');
+  ...versionShape,
+  versions: z.record(z.string(), otherVersionSchema).default({}),
+}).transform(({ versions, ...stored }, context) => {
+  const storedName = stored.apiVersion.split('/')[1]!;
+  const others = Object.entries(versions).map(([name, version]) => {
+    const refuseAt: Refuse = (path, message) => refuse(context, ['versions', name, ...path], message);
+    if (name === storedName) refuseAt([], 'is the stored version, which apiVersion declares: choose another name');
+    if (!DNS_LABEL.test(name) || !/^[a-z]/.test(name)) refuseAt([], "is not a version's name: write one such as v2");
+    // The registrar serves it once the conversion is in place.
+    return { name, served: false, storage: false, ...servedAs(version, refuseAt, stored.status) };
+  });
+  const first = servedAs(stored, (path, message) => refuse(context, [...path], message));
+  return crdOf(stored, { name: storedName, served: true, storage: true, ...first }, others);
+});
+
+/** The schema, the columns and the subresources of one version. */
+function servedAs(
+  version: z.output<z.ZodObject<typeof versionShape>>,
+  refuseAt: Refuse,
+  usualStatus: Schema = {},
+): object {
+  const { spec, status = usualStatus, columns, validations } = version;
+  for (const name of ['conditions', 'observedGeneration'].filter((each) => propertiesOf(version.status ?? {})[each])) {
+    refuseAt(['status', name], 'is a field that Hookline adds: remove it');
   }
   const own = { observedGeneration: { type: 'integer' }, conditions: CONDITIONS };
   // At the root, a rule that an old object fails would also block the writes of its status and finalizers.
@@ -77,15 +109,12 @@ const definitionSchema = fields({
   const printed = Object.entries(columns).map(([name, jsonPath]) => {
     const field = /^(\.\w+)+$/.test(jsonPath) ? fieldAt(root, jsonPath) : TEXT;
     if (!jsonPath.startsWith('.') || !field)
-      refuse(
-        context,
-        ['columns', name],
-        `"${jsonPath}" is not the path of a field: write one such as ".spec.replicas"`,
-      );
+      refuseAt(['columns', name], `"${jsonPath}" is not the path of a field: write one such as ".spec.replicas"`);
     return { name, type: ['integer', 'number', 'boolean'].find((type) => type === field?.type) ?? 'string', jsonPath };
   });
-  return crdOf(names, root, [...('Ready' in columns ? [] : [READY_COLUMN]), ...printed, AGE_COLUMN]);
-});
+  const additionalPrinterColumns = [...('Ready' in columns ? [] : [READY_COLUMN]), ...printed, AGE_COLUMN];
+  return { subresources: { status: {} }, additionalPrinterColumns, schema: { openAPIV3Schema: root } };
+}
 
 /** Throws a `ProjectError` with every fault of what a file passed to `defineResource`. */
 export async function compileCrd(file: string, definition: unknown): Promise<Crd> {
@@ -101,19 +130,21 @@ interface Names {
   readonly shortNames?: string[] | undefined;
 }
 
-function crdOf(names: Names, openAPIV3Schema: Schema, additionalPrinterColumns: object[]): Crd {
+function crdOf(names: Names, stored: object, others: readonly { name: string }[]): Crd {
   const { apiVersion, kind, scope, plural = regularPlural(kind), shortNames } = names;
-  const [group, name] = apiVersion.split('/');
-  const version = { name, served: true, storage: true, subresources: { status: {} }, additionalPrinterColumns };
+  const converted = others.map(({ name }) => name).join();
   const crd = {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}` },
+    metadata: {
+      name: crdNameOf(names),
+      ...(converted && { annotations: { [CONVERTED_VERSIONS_ANNOTATION]: converted } }),
+    },
     spec: {
-      group,
+      group: groupOf(apiVersion),
       scope,
       names: { kind, plural, shortNames },
-      versions: [{ ...version, schema: { openAPIV3Schema } }],
+      versions: [stored, ...others],
     },
   };
   // Without the fields that are undefined, as the cluster will have it.

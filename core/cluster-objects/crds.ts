@@ -1,33 +1,41 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeObject } from '../kube/built-in-types.ts';
+import { retryOnConflict } from '../kube/conflicts.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { KubeError, unlessMissing } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
 import { describeRef } from '../kube/objects.ts';
 import type { KubeTransport } from '../kube/transport.ts';
+import { CONVERTED_VERSIONS_ANNOTATION, CONVERTER_LABEL, servingOwnVersions, type LiveCrd } from './conversion.ts';
 import type { PlainObject } from './objects.ts';
 
-type LiveCrd = KubeObject<'apiextensions.k8s.io/v1', 'CustomResourceDefinition'>;
-
+/** That of a deploy's real writes, which no webhook reviews. */
+const FIELD_MANAGER = 'hookline';
 const MAX_NAMED = 3;
+const MAX_TRIES = 5;
 const ESTABLISH_MS = 30_000;
 
 /** Throws if the API server would refuse the CRD, or if it would strand objects that the cluster has stored. */
-export async function checkCrd(transport: KubeTransport, kube: Kube, crd: PlainObject): Promise<void> {
+export async function checkCrd(
+  transport: KubeTransport,
+  kube: Kube,
+  crd: PlainObject,
+  signal?: AbortSignal,
+): Promise<void> {
   const wanted = crd as unknown as LiveCrd;
   const live = await kube.get(wanted);
   const fault = live
     ? (identityFault(live, wanted) ?? (await storedObjectsFault(kube, live, wanted)))
-    : await pluralFault(transport, wanted);
+    : await pluralFault(transport, wanted, signal);
   // As the API server's own refusal, so that nobody tries again.
   if (fault) throw new KubeError({ code: 422, reason: 'Invalid', message: fault });
   await transport.json({
     method: 'PATCH',
     path: `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${encodeURIComponent(crd.metadata.name)}`,
-    query: { dryRun: 'All', fieldManager: 'check', force: true },
+    query: { dryRun: 'All', fieldManager: FIELD_MANAGER, force: true },
     contentType: 'application/apply-patch+yaml',
     body: crd,
+    signal,
   });
 }
 
@@ -35,7 +43,7 @@ export async function checkCrd(transport: KubeTransport, kube: Kube, crd: PlainO
 export async function installCrd(kube: Kube, crd: PlainObject): Promise<void> {
   const wanted = crd as unknown as LiveCrd;
   const deadline = Date.now() + ESTABLISH_MS;
-  for (let now: LiveCrd | undefined = await kube.apply(wanted); ; now = await kube.get(wanted)) {
+  for (let now: LiveCrd | undefined = await applyCrd(kube, wanted); ; now = await kube.get(wanted)) {
     const conditions = now?.status?.conditions ?? [];
     const clash = conditions.find(({ type, status }) => type === 'NamesAccepted' && status === 'False');
     if (clash) throw new KubeError({ code: 422, reason: 'Invalid', message: `${clash.message}: choose another name` });
@@ -45,36 +53,55 @@ export async function installCrd(kube: Kube, crd: PlainObject): Promise<void> {
   }
 }
 
+/** The other versions stay served if the registrar has given the CRD a conversion, which this write leaves alone. */
+function applyCrd(kube: Kube, wanted: LiveCrd): Promise<LiveCrd> {
+  if (!wanted.metadata.annotations?.[CONVERTED_VERSIONS_ANNOTATION]) return kube.apply(wanted);
+  return retryOnConflict(MAX_TRIES, async () => {
+    const live = await kube.get(wanted);
+    const isConverted = live?.spec.conversion?.strategy === 'Webhook' && !!live.metadata.labels?.[CONVERTER_LABEL];
+    return kube.apply({
+      ...wanted,
+      // The write fails if the conversion has come or gone since.
+      metadata: { ...wanted.metadata, resourceVersion: live?.metadata.resourceVersion },
+      spec: { ...wanted.spec, ...servingOwnVersions(wanted, isConverted) },
+    });
+  });
+}
+
+const storedVersion = ({ spec }: LiveCrd): LiveCrd['spec']['versions'][number] =>
+  spec.versions.find(({ storage }) => storage)!;
+
 async function pluralFault(
   transport: KubeTransport,
   { spec: { group, names, versions } }: LiveCrd,
+  signal: AbortSignal | undefined,
 ): Promise<string | undefined> {
   const kind = { apiVersion: `${group}/${versions[0]!.name}`, kind: names.kind };
-  const served = await unlessMissing(new Discovery(transport).resolve(kind));
+  const served = await unlessMissing(new Discovery(transport).resolve(kind, signal));
   if (!served || served.plural === names.plural) return undefined;
   return `The cluster has ${names.kind} with the plural ${served.plural}, which cannot change: set plural to that`;
 }
 
 function identityFault(live: LiveCrd, wanted: LiveCrd): string | undefined {
-  const identity = ({ spec }: LiveCrd): Record<string, string> => ({
-    scope: spec.scope,
-    kind: spec.names.kind,
-    version: spec.versions.map(({ name }) => name).join(' and '),
+  const identity = (crd: LiveCrd): Record<string, string> => ({
+    scope: crd.spec.scope,
+    kind: crd.spec.names.kind,
+    version: storedVersion(crd).name,
   });
   const [before, after] = [identity(live), identity(wanted)];
   const field = Object.keys(before).find((name) => before[name] !== after[name]);
   if (field === undefined) return undefined;
-  const fix = 'Keep it, or save the objects and delete the CRD, which deletes them too';
+  const keep = field === 'version' ? 'Keep it and put the new one under versions' : 'Keep it';
+  const fix = `${keep}, or save the objects and delete the CRD, which deletes them too`;
   return `Its ${field} is ${before[field]} in the cluster, and would become ${after[field]}. ${fix}`;
 }
 
 async function storedObjectsFault(kube: Kube, live: LiveCrd, wanted: LiveCrd): Promise<string | undefined> {
-  const specSchema = ({ spec }: LiveCrd): object | undefined =>
-    spec.versions[0]!.schema?.openAPIV3Schema?.properties?.spec;
+  const specSchema = (crd: LiveCrd): object | undefined => storedVersion(crd).schema?.openAPIV3Schema?.properties?.spec;
   if (isDeepStrictEqual(specSchema(live), specSchema(wanted))) return undefined;
-  const { group, names, versions } = live.spec;
+  const { group, names } = live.spec;
   const misfitOf = (await import('./schema-fit.ts')).misfitFinder(specSchema(live), specSchema(wanted)!);
-  const misfits = (await kube.list({ apiVersion: `${group}/${versions[0]!.name}`, kind: names.kind })).flatMap(
+  const misfits = (await kube.list({ apiVersion: `${group}/${storedVersion(live).name}`, kind: names.kind })).flatMap(
     (object) => {
       const misfit = misfitOf(object.spec);
       return misfit ? `${describeRef({ ...object, ...object.metadata })}: ${misfit}` : [];

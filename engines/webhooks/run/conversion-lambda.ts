@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { USER_CODE_FILE } from '../../../core/contract/file-names.ts';
+import type { FunctionSpec } from '../../../core/contract/manifest.ts';
+import type { ConvertibleObject } from '../../../core/contract/review-requests.ts';
+import { describeRef } from '../../../core/kube/objects.ts';
+import { messageOf } from '../../../core/lib/errors.ts';
+import { withReviews } from '../../../runtime/review.ts';
+import type { ConversionRun, Converted } from '../../../runtime/reviewer.ts';
+import type { Runner } from '../../../runtime/runner.ts';
+import { serve, type LambdaHandler } from '../../../runtime/serve.ts';
+import { convertObject } from '../common/conversion-rules.ts';
+import type { Conversion } from '../common/conversion.ts';
+
+const skipEvents: Runner = () => Promise.resolve({ skipped: 'A conversion runs only when the API server calls it' });
+
+/** The entry point of a conversion's bundle. */
+export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Promise<LambdaHandler> {
+  const url = pathToFileURL(join(bundleDir, USER_CODE_FILE)).href;
+  return serve(spec, async (services) => {
+    const conversion = ((await import(url)) as { default: Conversion }).default;
+    return withReviews(spec, services, skipEvents, {
+      admit: () => Promise.reject(new Error('A conversion has no admission webhook')),
+      convert: (run) => convertAll(conversion, run),
+    });
+  });
+}
+
+async function convertAll(conversion: Conversion, { request, context }: ConversionRun): Promise<Converted> {
+  const objects: ConvertibleObject[] = [];
+  for (const object of request.objects) {
+    context.signal.throwIfAborted();
+    try {
+      objects.push(await convertObject(conversion, object, request.desiredAPIVersion, context));
+    } catch (cause) {
+      // One object fails a whole list, so the log has to say which.
+      const what = describeRef({ ...object, name: object.metadata.name ?? '', namespace: object.metadata.namespace });
+      const error = new Error(`Cannot convert ${what} from ${object.apiVersion}: ${messageOf(cause)}`, { cause });
+      throw Object.assign(error, cause instanceof Error && { stack: cause.stack });
+    }
+  }
+  return { objects };
+}
