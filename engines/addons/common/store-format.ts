@@ -1,6 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { MODULE_STATE_LABEL } from '../../../core/contract/bookkeeping.ts';
 import type { KubeObject } from '../../../core/kube/built-in-types.ts';
 import type { ConfigValues } from './config-map.ts';
 import { GLOBAL } from './definition.ts';
@@ -10,7 +9,6 @@ import type { PatchOperation } from './patch.ts';
 import type { ModuleSettings } from './settings.ts';
 
 export const STORE_VERSION = 1;
-export const SCOPE_LABEL = MODULE_STATE_LABEL;
 /** The deployment that converges these modules, on the global Secret. */
 export const OWNER_ANNOTATION = 'hookline.dev/modules-owner';
 const DATA_KEY = 'state.json.gz';

@@ -1,3 +1,4 @@
+import { MODULE_STATE_LABEL } from '../../../core/contract/bookkeeping.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
 import { EMPTY_CONFIG, parseConfigMap, type ConfigValues } from './config-map.ts';
 import { GLOBAL } from './definition.ts';
@@ -9,7 +10,6 @@ import {
   globalRecordSchema,
   moduleRecordSchema,
   recordName,
-  SCOPE_LABEL,
   type GlobalRecord,
   type ScopeRecord,
   type StoredSecret,
@@ -29,8 +29,8 @@ export interface StoreContents
 /** The store's Secrets, by the name of a module or `global`. */
 export async function listRecords(kube: Kube, place: StorePlace): Promise<Map<string, StoredSecret>> {
   const { namespace } = place;
-  const secrets = await kube.list({ apiVersion: 'v1', kind: 'Secret', namespace, labels: SCOPE_LABEL });
-  const byScope = secrets.map((secret) => [secret.metadata.labels![SCOPE_LABEL]!, secret] as const);
+  const secrets = await kube.list({ apiVersion: 'v1', kind: 'Secret', namespace, labels: MODULE_STATE_LABEL });
+  const byScope = secrets.map((secret) => [secret.metadata.labels![MODULE_STATE_LABEL]!, secret] as const);
   return new Map(byScope.filter(([scope, { metadata }]) => metadata.name === recordName(place, scope)));
 }
 

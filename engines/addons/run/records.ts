@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { MODULE_STATE_LABEL } from '../../../core/contract/bookkeeping.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import { GLOBAL } from '../common/definition.ts';
 import { sameJson } from '../common/json.ts';
@@ -9,7 +10,6 @@ import {
   moduleRecordSchema,
   OWNER_ANNOTATION,
   recordRef,
-  SCOPE_LABEL,
   type GlobalRecord,
   type ModuleRecord,
   type ScopeRecord,
@@ -84,7 +84,7 @@ export class StoredRecord<Stored extends ScopeRecord> {
   #write(record: Stored): Promise<StoredSecret> {
     const { kube, owner, catalog } = this.#session;
     const ref = recordRef(catalog.settings, this.#scope);
-    const marks = { labels: { [SCOPE_LABEL]: this.#scope }, annotations: { [OWNER_ANNOTATION]: owner } };
+    const marks = { labels: { [MODULE_STATE_LABEL]: this.#scope }, annotations: { [OWNER_ANNOTATION]: owner } };
     const data = encodeRecord(record);
     return this.#metadata
       ? kube.patch(ref, { metadata: { ...marks, resourceVersion: this.#metadata.resourceVersion }, data })
