@@ -202,3 +202,45 @@ test('a hook, its output and its RBAC file work with a byte order mark, also as 
     expect((await checkProject(dir)).manifest).toEqual(manifest);
   }
 });
+
+const converting = (...steps) =>
+  v1({
+    kubernetesCustomResourceConversion: steps.map(([fromVersion, toVersion]) => {
+      return { name: 'carts', crdName: 'carts.shop.test', conversions: [{ fromVersion, toVersion }] };
+    }),
+  });
+
+test("a hook's timeout covers its webhooks, which get two replicas in the cluster", async () => {
+  const { dir } = await hookProject({
+    'hookline.config.ts': configFile({ timeout: 5, runOn: 'cluster' }),
+    'hooks/admit': hook(v1({ kubernetesMutating: [{ name: 'a.shop.test', timeoutSeconds: 12 }] })),
+    'hooks/convert': hook(converting(['v1', 'v2'], ['v2', 'v1'])),
+    'hooks/plain': BOOT,
+  });
+  const result = await checkProject(dir);
+  expect(hooksOf(result).map(({ name, timeoutSeconds, webhooks }) => [name, timeoutSeconds, webhooks?.length])).toEqual(
+    [
+      ['plain', 5, undefined],
+      ['admit', 12, 1],
+      ['convert', 30, 1],
+    ],
+  );
+  expect(result.manifest.functions[0].pod.replicas).toBe(2);
+});
+
+test('two hooks cannot have the same webhook, or the same step of a conversion', async () => {
+  const same = [{ name: 'a.shop.test' }];
+  const { dir } = await hookProject({
+    'hooks/a': hook({ ...converting(['v1', 'v2']), kubernetesMutating: same }),
+    'hooks/b': hook({
+      ...converting(['v2', 'v1'], ['v1', 'v2']),
+      kubernetesMutating: same,
+      kubernetesValidating: same,
+    }),
+  });
+  const { faults } = await checkProject(dir).catch((error) => error);
+  expect(faults.map(formatFault)).toEqual([
+    'hooks/b: kubernetesMutating[0].name: the mutating webhook a.shop.test is also in hooks/a, as kubernetesMutating[0].name: rename one of them',
+    'hooks/b: kubernetesCustomResourceConversion[1].conversions[0]: the conversion of carts.shop.test from v1 to v2 is also in hooks/a, as kubernetesCustomResourceConversion[0].conversions[0]: remove one of them',
+  ]);
+});

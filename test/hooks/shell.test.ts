@@ -96,6 +96,15 @@ describe('the stand-in for jq', () => {
     });
   });
 
+  test('passes 64-bit integers through', () => {
+    const input = '{"max":9223372036854775807,"odd":-9007199254740993}';
+    const { stdout } = spawnSync(join(workspace.dir, 'bin/jq'), ['-rc', '.a = 1 | del(.a)'], {
+      input,
+      encoding: 'utf8',
+    });
+    expect(stdout).toBe(`${input}\n`);
+  });
+
   test.each([
     [['-r', '.a, "", [1, {b: "c"}], " x "']],
     [['-j', '.a, 1, [2]']],

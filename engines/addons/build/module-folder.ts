@@ -69,7 +69,10 @@ function noteUnsupportedTemplates(files: ModuleFiles, dir: string): void {
   for (const { file, content } of files.under(`${dir}/templates`)) {
     const text = content.toString();
     if (/^kind: *["']?ConversionWebhook\b/m.test(text)) {
-      files.refuse(file, 'is a ConversionWebhook, which is not supported: serve conversions from a Deployment');
+      files.refuse(
+        file,
+        'is a ConversionWebhook, which is not supported: give a hook the binding kubernetesCustomResourceConversion',
+      );
     }
     if (/^[ \t"']*werf\.io\/[\w-]+["']?:/m.test(text)) {
       files.warn(file, 'has werf.io annotations, which only Nelm acts on: Hookline runs Helm');

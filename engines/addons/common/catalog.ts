@@ -34,6 +34,10 @@ export interface ModuleHookConfig extends HookConfig {
   readonly code?: string;
 }
 
+/** The scopes whose hooks can run. */
+export const grantedScopes = ({ set, dormant }: Pick<ModuleCatalog, 'set' | 'dormant'>): Scope[] =>
+  [set.global, ...set.modules].filter(({ name }) => !dormant.includes(name));
+
 /** A hook's name in the manifest, in logs and in metrics. */
 export const hookNameIn = (scope: Scope, hook: Pick<ModuleHook, 'name'>): string => `${scope.name}/${hook.name}`;
 

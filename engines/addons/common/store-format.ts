@@ -81,6 +81,8 @@ const scopeSchema = z.looseObject({
   /** The start-up: each `onStartup` and Synchronization, with the time at which it began. */
   steps: z.record(z.string(), z.object({ began: z.number(), done: z.boolean() })).default({}),
   started: z.boolean().default(false),
+  /** Only for a scope with webhooks, which admit everything until it is set. It outlives epochs. */
+  hasConverged: z.boolean().optional(),
   /** By lane: the saved result of a hook that has not been applied whole yet. */
   journal: z.record(z.string(), savedResultSchema).default({}),
   /** By lane: the last event whose hook changed the values. If it comes again, its hook does not run again. */

@@ -16,12 +16,11 @@ import type { ScopeState } from './scope-state.ts';
 import { runScript } from './scripts.ts';
 
 export const VALUES_FILES = { VALUES_PATH: 'values.json', CONFIG_VALUES_PATH: 'config-values.json' };
-const FILES = {
-  ...HOOK_FILES,
-  ...VALUES_FILES,
+export const PATCH_FILES = {
   VALUES_JSON_PATCH_PATH: 'values-patch.json',
   CONFIG_VALUES_JSON_PATCH_PATH: 'config-values-patch.json',
 };
+const FILES = { ...HOOK_FILES, ...VALUES_FILES, ...PATCH_FILES };
 /** In a patch that cannot be parsed, any long word may be a password, unless it is a path or a field's name. */
 const LOOSE_VALUE = /(?<![\w/+=-])(?!\/)[\w/+=-]{8,}(?![\w/+=-]|"\s*:)/g;
 

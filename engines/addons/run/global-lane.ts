@@ -9,7 +9,7 @@ import { gatherFacts } from './facts.ts';
 import { MAX_RERUNS, resumeIfDue, stopFor } from './value-loops.ts';
 import { failuresOf, obsoleteFailures } from './hook-failures.ts';
 import { digestOf, globalInputs } from './inputs.ts';
-import { newEpoch, runPhase, startUp } from './lifecycle.ts';
+import { newEpoch, noteConverged, runPhase, startUp } from './lifecycle.ts';
 import { countOutcome, countProblems } from './metrics.ts';
 import { requestKey, readMessages, reportKey, writeMessages, type LaneMessages } from './lane-messages.ts';
 import { mayOwnStore, reportStoreFailure, reportOtherOwner } from './ownership.ts';
@@ -117,6 +117,7 @@ async function converge(pass: Pass, data: ConfigData, { isCheck, classes }: Trig
   await record.update((global) => resumeIfDue(global, globalInputs(global), Date.now(), isRequested));
   await startUp(state);
   await reload(state, record, pass.messages, isRequested);
+  await noteConverged(state);
   if (isCheck) {
     await uninstallMissing(session, record);
     await checkAll(pass, began);

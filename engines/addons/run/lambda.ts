@@ -2,6 +2,8 @@ import { openBundle } from '../../shell/run/bundle.ts';
 import type { FunctionSpec } from '../../../core/contract/manifest.ts';
 import type { ModuleCatalog } from '../common/catalog.ts';
 import { serve, type LambdaHandler } from '../../../runtime/serve.ts';
+import { withReviews } from '../../../runtime/review.ts';
+import { modulesReviewer } from './reviews.ts';
 import { modulesRunner } from './runner.ts';
 import { openHost } from './session.ts';
 
@@ -9,6 +11,7 @@ import { openHost } from './session.ts';
 export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Promise<LambdaHandler> {
   return serve(spec, async (services) => {
     const catalog = await openBundle<ModuleCatalog>(bundleDir);
-    return modulesRunner(openHost(catalog, bundleDir, services));
+    const host = openHost(catalog, bundleDir, services);
+    return withReviews(spec, services, modulesRunner(host), modulesReviewer(host));
   });
 }

@@ -41,6 +41,12 @@ export async function startUp(state: ScopeState): Promise<void> {
   await record.update(() => ({ started: true }));
 }
 
+/** Puts the scope's admission webhooks in force. They stay so through deploys and failures, until it is deleted. */
+export async function noteConverged({ scope, record, session }: ScopeState): Promise<void> {
+  const hasWebhooks = scope.hooks.some(({ file }) => session.catalog.hooks[file]!.webhooks);
+  if (hasWebhooks) await record.update(() => ({ hasConverged: true }));
+}
+
 async function carryPatchesOver(state: ScopeState): Promise<void> {
   const { scope, record, session } = state;
   const before = record.value.shelved.map(({ path }) => path);

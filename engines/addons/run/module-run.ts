@@ -4,7 +4,7 @@ import { MAX_RERUNS, stopFor } from './value-loops.ts';
 import { applyCrds, convergeRelease, describeDrift, hasRelease, uninstallRelease } from '../helm/index.ts';
 import { applySavedResult } from './hook-steps.ts';
 import { moduleDigest } from './inputs.ts';
-import { runPhase, startUp } from './lifecycle.ts';
+import { noteConverged, runPhase, startUp } from './lifecycle.ts';
 import { crdFilesOf, releaseIdOf, releaseOf, withHelm } from './releases.ts';
 import type { ScopeState } from './scope-state.ts';
 
@@ -31,7 +31,7 @@ export async function convergeModule(state: ScopeState, module: ModuleDefinition
     }
     const before = state.digest;
     const changers = await runPhase(state, 'afterHelm');
-    if (state.digest === before) return repairs;
+    if (state.digest === before) return noteConverged(state).then(() => repairs);
     if (reruns === MAX_RERUNS) {
       await record.update(() =>
         stopFor(changers, module.name, moduleDigest(session, state.global, module), Date.now()),
@@ -60,6 +60,7 @@ export async function deleteModule(state: ScopeState, module: ModuleDefinition, 
     epoch: undefined,
     steps: {},
     started: false,
+    hasConverged: undefined,
     journal: {},
     handled: {},
   }));

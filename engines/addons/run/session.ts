@@ -13,7 +13,7 @@ import type { Run } from '../../../runtime/runner.ts';
 import type { Services } from '../../../runtime/services/services.ts';
 
 /** Not `hookline-…`: the watcher would take the lane messages for a hook that triggers itself, and slow them. */
-const FIELD_MANAGER = 'hookline.modules';
+export const FIELD_MANAGER = 'hookline.modules';
 const MAX_DETAIL_LENGTH = 1500;
 
 /** What an instance of the function keeps between invocations. */

@@ -17,6 +17,7 @@ import { missingSources, portabilityWarnings } from './portability.ts';
 import { rulesInFiles } from './rbac-files.ts';
 import { readMounts, type RootFile } from './read-files.ts';
 import { settingsOf, type HooksSettings } from './settings.ts';
+import { webhookClashes } from './webhook-clashes.ts';
 
 /** Makes one function of the executables in `hooks/`, each of which it runs with `--config`. */
 export async function compileHooks(context: BuildContext<HooksSettings>): Promise<EngineOutput> {
@@ -34,21 +35,23 @@ export async function compileHooks(context: BuildContext<HooksSettings>): Promis
   const loaded = await faults
     .collectEach(hooks, (hook) => loadHook(hook, reader, context))
     .finally(() => reader.close());
+  faults.add(webhookClashes(loaded.map(({ source, config }) => ({ file: source.file, config }))));
   faults.throwIfAny();
 
   loaded.sort(byStartupOrder);
   const libraries = own.filter((file) => !hooks.includes(file) && !isOutsideRevision(file));
   const librariesHash = hashOf(...libraries.map(({ path, content }) => hashOf(path, content.toString('latin1'))));
   const bindings = loaded.flatMap(({ config }) => config.bindings);
+  const hookSpecs = loaded.map((hook) => hookSpecOf(hook, librariesHash));
   const spec: FunctionSpec = {
     name: HOOKS,
     kind: HOOKS,
     runsPrograms: true,
     readsMarkers: true,
-    ...placementOf(section),
+    ...placementOf(section, hookSpecs),
     ...sizeOf(section, defaults),
     rules: [...(section.rules ?? []), ...rbac!.rules, ...bindings.flatMap(rulesToRead)],
-    hooks: loaded.map((hook) => hookSpecOf(hook, librariesHash)),
+    hooks: hookSpecs,
   };
   const details = loaded.map(({ source, config, settings: { env, awsCredentials } }) => {
     return [hookName(source), { ...config, env, awsCredentials }] as const;

@@ -2,19 +2,24 @@ import * as z from 'zod';
 import { jqFilter } from '../../../compiler/schemas/bindings.ts';
 import { namespaceName, objectName, parsedBy } from '../../../compiler/schemas/parts.ts';
 import { parseSchedule } from '../../../core/contract/schedule.ts';
-import type { BindingBase, KubernetesBinding } from '../common/catalog.ts';
+import type { BindingBase, KubernetesBinding, WebhookBinding } from '../common/catalog.ts';
+
+/** Warnings, by field. */
+export type Notes = Readonly<Record<string, string | false | undefined>>;
 
 /** A binding as one version's schema leaves it: not yet tied to the hook's other bindings. */
 export type Draft = Omit<BindingBase, 'key' | 'name' | 'snapshots'> & {
   readonly name?: string | undefined;
   readonly includeSnapshotsFrom?: readonly string[] | undefined;
-  /** Warnings, by field. */
-  readonly notes?: Readonly<Record<string, string | false | undefined>>;
+  readonly notes?: Notes;
 } & (
     | Pick<KubernetesBinding, 'type' | 'watch' | 'keepObjects'>
     | { readonly type: 'schedule'; readonly schedule: string }
     | { readonly type: 'nothing' }
   );
+
+export type WebhookDraft = Omit<WebhookBinding, 'field' | 'snapshots'> &
+  Pick<Draft, 'group' | 'includeSnapshotsFrom' | 'notes'>;
 
 /** shell-operator is written in Go, where an empty string means that a field is absent. */
 export const optionalText = z

@@ -7,6 +7,7 @@ import { fieldSelectorText } from '../../../core/kube/selectors.ts';
 import { parseDurationMs } from '../../../core/lib/duration.ts';
 import type { Rate } from '../common/catalog.ts';
 import * as parts from './config-parts.ts';
+import { webhooksShape } from './config-webhooks.ts';
 import { resourceOf } from './kinds.ts';
 
 const EVENTS = { Added: 'added', Modified: 'modified', Deleted: 'deleted' } as const;
@@ -112,5 +113,6 @@ export const v1Schema = fields({
   onStartup: parts.integer.optional(),
   schedule: z.array(schedule).optional(),
   kubernetes: z.array(kubernetes).optional(),
+  ...webhooksShape,
   settings: settings.optional(),
 });

@@ -1,6 +1,10 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { BundleFile } from '../../../compiler/programs.ts';
 import { CATALOG_FILE, ROOT_FOLDER, type Layout } from '../common/catalog.ts';
 import { readMounts, type RootFile } from './read-files.ts';
+
+const DISPATCHER = 'frameworks/shell/hook.sh';
 
 /** The files that executables would find in the operator's image: the user's, and the shell framework. */
 export interface FileTree {
@@ -13,7 +17,7 @@ export async function fileTreeOf(own: readonly RootFile[], mounts: string[], nam
   const framework = await readMounts(import.meta.dirname, {
     '/shell_lib.sh': 'framework/shell_lib.sh',
     '/frameworks/shell/context.sh': 'framework/context.sh',
-    '/frameworks/shell/hook.sh': 'framework/hook.sh',
+    [`/${DISPATCHER}`]: 'framework/hook.sh',
   });
   const files = new Map([...framework, ...own].map((file) => [file.path, file]));
   const layout: Layout = {
@@ -26,8 +30,12 @@ export async function fileTreeOf(own: readonly RootFile[], mounts: string[], nam
 
 /** The tree's part of a bundle, with the catalog from which the runtime lays it out. */
 export function bundleFilesOf({ files }: FileTree, catalog: Layout): BundleFile[] {
+  // It joins the framework only here, since the modules' revision hashes the tree.
+  const forReviews = readFileSync(join(import.meta.dirname, 'framework/review.sh'));
+  const deployed = ({ path, content }: RootFile): Buffer =>
+    path === DISPATCHER ? Buffer.concat([content, forReviews]) : content;
   return [
     { path: CATALOG_FILE, content: JSON.stringify(catalog) },
-    ...[...files.values()].map(({ path, content }) => ({ path: `${ROOT_FOLDER}/${path}`, content })),
+    ...[...files.values()].map((file) => ({ path: `${ROOT_FOLDER}/${file.path}`, content: deployed(file) })),
   ];
 }

@@ -2,8 +2,9 @@ import { MAX_ATTEMPTS } from '../../../compiler/schemas/settings.ts';
 import { watchRights } from '../../../core/contract/binding-rights.ts';
 import { MAX_LAMBDA_SECONDS } from '../../../core/contract/delivery-settings.ts';
 import type { Binding, HookSpec, Rule } from '../../../core/contract/manifest.ts';
+import { isAdmission, MAX_WEBHOOK_SECONDS } from '../../../core/contract/webhook.ts';
 import { hashOf } from '../../../core/lib/hash.ts';
-import { MAX_PAUSE_SECONDS, type HookBinding } from '../common/catalog.ts';
+import { MAX_PAUSE_SECONDS, type HookBinding, type HookConfig } from '../common/catalog.ts';
 import { hookName } from './find-hooks.ts';
 import { STARTUP_KEY } from './link-bindings.ts';
 import type { ParsedConfig } from './parse-config.ts';
@@ -21,7 +22,7 @@ export function hookSpecOf({ source, config, settings }: LoadedHook, libraries: 
   const startup: Binding[] = onStartup === undefined ? [] : [{ type: 'startup', name: STARTUP_KEY }];
   // For a long wait the event goes back to the queue, which uses up an attempt. A short wait lengthens the run.
   const waitsInQueue = rate !== undefined && rate.intervalMs > MAX_PAUSE_SECONDS * 1000;
-  return {
+  const spec: HookSpec = {
     name: hookName(source),
     file: source.file,
     revision: hashOf(source.content.toString('latin1'), libraries, JSON.stringify([config, settings.env])).slice(0, 16),
@@ -30,6 +31,17 @@ export function hookSpecOf({ source, config, settings }: LoadedHook, libraries: 
     retry: { ...settings.retry, attempts: Math.min(settings.retry.attempts + Number(waitsInQueue), MAX_ATTEMPTS) },
     bindings: [...startup, ...bindings.flatMap(manifestBindings)],
   };
+  return withWebhooks(spec, config);
+}
+
+/** Adds a hook's webhooks to its spec. Its timeout becomes Lambda's, and so must not end before the API server's. */
+export function withWebhooks(spec: HookSpec, config: HookConfig): HookSpec {
+  if (!config.webhooks) return spec;
+  // Several bindings may convert one CRD.
+  const byName = new Map(config.webhooks.map(({ webhook }) => [`${webhook.type} ${webhook.name}`, webhook]));
+  const webhooks = [...byName.values()];
+  const limits = webhooks.map((webhook) => (isAdmission(webhook) ? webhook.timeoutSeconds : MAX_WEBHOOK_SECONDS));
+  return { ...spec, timeoutSeconds: Math.max(spec.timeoutSeconds, ...limits), webhooks };
 }
 
 /** Adds a margin to a timeout, up to Lambda's limit. A timeout above that limit is a pod's, which has none. */

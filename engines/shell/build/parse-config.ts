@@ -6,9 +6,10 @@ import type { HookConfig } from '../common/catalog.ts';
 import { yamlDocuments } from '../common/yaml.ts';
 import { v0Schema } from './config-v0.ts';
 import { v1Schema } from './config-v1.ts';
+import { webhooksShape } from './config-webhooks.ts';
 import { linkBindings } from './link-bindings.ts';
 
-const WEBHOOKS = ['kubernetesValidating', 'kubernetesMutating', 'kubernetesCustomResourceConversion'];
+const ONLY_IN_V1 = ['kubernetes', 'settings', ...Object.keys(webhooksShape)];
 const CONFIG_START =
   /^\s*(\{|(configVersion|onStartup|(before|after)\w+|schedule|kubernetes\w*|onKubernetesEvent|settings):)/;
 
@@ -23,7 +24,7 @@ export async function parseConfig(file: string, text: string): Promise<ParsedCon
   const checked = await checkConfig(file, written);
   if (hasBinding(written)) return checked;
   throw new ProjectError([
-    { file, field: '--config', message: 'has no binding: add onStartup, schedule or kubernetes' },
+    { file, field: '--config', message: 'has no binding: add onStartup, schedule, kubernetes or a webhook' },
   ]);
 }
 
@@ -40,9 +41,9 @@ export async function checkConfig(file: string, written: Record<string, unknown>
     const { bindings, warnings } = linkBindings(file, { onKubernetesEvent, schedule });
     return { config: { version: 'v0', onStartup, bindings }, warnings };
   }
-  const { onStartup, kubernetes, schedule, settings } = await validate(file, v1Schema, written);
-  const { bindings, warnings } = linkBindings(file, { kubernetes, schedule });
-  return { config: { version: 'v1', onStartup, rate: settings, bindings }, warnings };
+  const { configVersion, onStartup, kubernetes, schedule, settings, ...rest } = await validate(file, v1Schema, written);
+  const { bindings, webhooks, warnings } = linkBindings(file, { kubernetes, schedule }, rest);
+  return { config: { version: configVersion, onStartup, rate: settings, bindings, webhooks }, warnings };
 }
 
 export function readDocument(file: string, text: string): Record<string, unknown> {
@@ -74,16 +75,12 @@ function withoutNulls(value: unknown): unknown {
 
 function versionFaults(written: Record<string, unknown>): Omit<Fault, 'file'>[] {
   const { configVersion: version, ...rest } = written;
-  const webhooks = WEBHOOKS.filter((field) => field in rest);
-  if (webhooks.length > 0) {
-    const message = 'admission and conversion webhooks are not supported: keep this hook on shell-operator';
-    return webhooks.map((field) => ({ field, message }));
-  }
   if (version !== undefined && version !== 'v1') {
     return [{ field: 'configVersion', message: 'must be "v1", or be left out for the old form' }];
   }
-  if (version === undefined && ('kubernetes' in rest || 'settings' in rest)) {
-    return [{ field: 'configVersion', message: 'is missing: kubernetes and settings need configVersion: v1' }];
+  const needsV1 = ONLY_IN_V1.find((field) => field in rest);
+  if (version === undefined && needsV1) {
+    return [{ field: 'configVersion', message: `is missing: ${needsV1} needs configVersion: v1` }];
   }
   if (version === 'v1' && 'onKubernetesEvent' in rest) {
     return [{ field: 'onKubernetesEvent', message: 'is the old form: drop configVersion, or write kubernetes' }];

@@ -1,4 +1,5 @@
 import type { WatchBinding } from '../../../core/contract/manifest.ts';
+import type { Webhook } from '../../../core/contract/webhook.ts';
 
 /** The function that `hooks/` becomes, and that folder's name. */
 export const HOOKS = 'hooks';
@@ -34,6 +35,8 @@ export interface HookConfig {
   readonly onStartup?: number | undefined;
   readonly rate?: Rate | undefined;
   readonly bindings: readonly HookBinding[];
+  /** Never empty, so that a hook without any keeps its revision. */
+  readonly webhooks?: readonly WebhookBinding[] | undefined;
 }
 
 export interface Rate {
@@ -60,3 +63,16 @@ export interface KubernetesBinding extends BindingBase {
 }
 
 export type HookBinding = KubernetesBinding | (BindingBase & { readonly type: 'schedule'; readonly schedule: string });
+
+export interface ConversionRule {
+  readonly fromVersion: string;
+  readonly toVersion: string;
+}
+
+export interface WebhookBinding extends Pick<BindingBase, 'name' | 'snapshots'> {
+  /** Its place in the hook's configuration, such as `kubernetesMutating[0]`. */
+  readonly field: string;
+  readonly webhook: Webhook;
+  /** Empty for admission. */
+  readonly conversions: readonly ConversionRule[];
+}

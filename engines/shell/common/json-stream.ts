@@ -47,3 +47,16 @@ export function jsonStreamFault(text: string, line: number): string {
     ? "write JSON objects one after another, not in an array: jq '.[]' does that"
     : `what starts on line ${line} is no JSON object: look for a stray comma, an empty or unquoted value, or other output`;
 }
+
+/** The text of the map or list that `text` starts with, whatever follows it. */
+export function firstJsonValue(text: string): string | undefined {
+  const bytes = Buffer.from(text);
+  let lastOffset = 0;
+  let first: string | undefined;
+  const parser = new JSONParser({ paths: ['$'] });
+  parser.onToken = ({ offset }) => void (lastOffset = offset);
+  parser.onValue = () => void (first ??= bytes.toString('utf8', 0, lastOffset + 1));
+  parser.onError = () => {};
+  parser.write(bytes);
+  return first;
+}

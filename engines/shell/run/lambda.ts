@@ -1,10 +1,14 @@
+import { dirname, join } from 'node:path';
 import type { FunctionSpec } from '../../../core/contract/manifest.ts';
+import { withReviews } from '../../../runtime/review.ts';
+import type { Runner } from '../../../runtime/runner.ts';
 import { serve, type LambdaHandler } from '../../../runtime/serve.ts';
-import type { Catalog } from '../common/catalog.ts';
+import { HOOKS, type Catalog } from '../common/catalog.ts';
 import { bindingContext } from './binding-context.ts';
 import { openBundle, unpackBundle } from './bundle.ts';
 import { invokeHook } from './invoke.ts';
 import { createPacer } from './pacing.ts';
+import { executableReviewer, ONLY_WEBHOOKS, type ReviewingHook } from './reviewer.ts';
 import { snapshotReader } from './snapshots.ts';
 
 /** The entry point of the bundle that `hooks/` becomes. Each event is one run of a hook, with one binding context. */
@@ -13,7 +17,8 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
     const catalog = await openBundle<Catalog>(bundleDir);
     const workspace = await unpackBundle(bundleDir, catalog);
     const paced = createPacer(services);
-    return (run) => {
+    const runner: Runner = async (run) => {
+      if (run.hook.webhooks && run.hook.bindings.length === 0) return ONLY_WEBHOOKS;
       const { log, signal } = run.context;
       const details = catalog.hooks[run.hook.name]!;
       const binding = details.bindings.find(({ key }) => key === run.binding.name);
@@ -25,5 +30,17 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
         await run.asHook(() => invokeHook(run, context, site));
       });
     };
+    const reviewing = spec.hooks.map(({ name, file }): ReviewingHook => {
+      const config = catalog.hooks[name]!;
+      const path = join(workspace.root, HOOKS, name);
+      const site = { env: config.env, awsCredentials: config.awsCredentials, workspace, namespace: catalog.namespace };
+      return {
+        name,
+        file,
+        config,
+        prepare: async () => ({ launch: async () => ({ file: path, args: [], cwd: dirname(path), site }) }),
+      };
+    });
+    return withReviews(spec, services, runner, executableReviewer(reviewing, services));
   });
 }

@@ -14,10 +14,12 @@ export function takeToken(
   return { waitMs: Math.max(0, from - (burst - 1) * intervalMs - now), fullAt: from + intervalMs };
 }
 
+const keyOf = (hookName: string, rate: Rate): string => markerKey('rate', hookName, String(rate.intervalMs));
+
 /** Holds the run, and with it its lane, until the hook's `settings` allow one more. */
 export async function waitForTurn({ hook, context }: Run, rate: Rate, markers: Markers): Promise<void> {
   const { signal, attempt } = context;
-  const key = markerKey('rate', hook.name, String(rate.intervalMs));
+  const key = keyOf(hook.name, rate);
   const { waitMs, fullAt } = takeToken(await markers.read(key, signal), rate, Date.now());
   // The limit must never lose an event, so one that cannot go back to the queue runs early.
   const canReturn = attempt < hook.retry.attempts;
@@ -26,4 +28,22 @@ export async function waitForTurn({ hook, context }: Run, rate: Rate, markers: M
   }
   await markers.write(key, fullAt, signal);
   await sleep(Math.min(waitMs, MAX_PAUSE_SECONDS * 1000), undefined, { signal });
+}
+
+/** The same for a review, which cannot come back later. It fails at once unless half its time would be left to run in. */
+export async function waitWithinReview(
+  hook: { readonly name: string; readonly file: string },
+  rate: Rate,
+  markers: Markers,
+  { signal, deadline }: { readonly signal: AbortSignal; readonly deadline: number },
+): Promise<void> {
+  const key = keyOf(hook.name, rate);
+  const { waitMs, fullAt } = takeToken(await markers.read(key, signal), rate, Date.now());
+  if (waitMs > (deadline - Date.now()) / 2) {
+    throw new Error(
+      `${hook.file} may not run for another ${Math.ceil(waitMs / 1000)} s, which is too late for this review: raise its executionBurst, or lower its executionMinInterval`,
+    );
+  }
+  await markers.write(key, fullAt, signal);
+  await sleep(waitMs, undefined, { signal });
 }

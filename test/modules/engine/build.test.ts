@@ -38,7 +38,7 @@ test('each hook that cannot work is named, with its field and the cure', async (
     [
       "modules/a/enabled: needs the interpreter /no/such/shell, which this machine lacks: install it, since the build runs each hook with --config",
       "modules/a/hooks/all: afterAll: is only for global hooks: move the hook, or use one of onStartup, beforeHelm, afterHelm, beforeDeleteHelm, afterDeleteHelm",
-      "modules/a/hooks/empty: --config: has no binding: add schedule, kubernetes, or one of onStartup, beforeHelm, afterHelm, beforeDeleteHelm, afterDeleteHelm",
+      "modules/a/hooks/empty: --config: has no binding: add schedule, kubernetes, a webhook, or one of onStartup, beforeHelm, afterHelm, beforeDeleteHelm, afterDeleteHelm",
       "modules/a/hooks/order: afterHelm: must be a whole number from 0 up, which is the hook's place in the order",
       "modules/a/hooks/typo: beforehelm: is not a field: did you mean beforeHelm?",
       "modules/a/hooks/wrong.ts: on.both: has beforeHelm and afterHelm: give beforeHelm a binding of its own",
@@ -129,4 +129,33 @@ test('the revision follows the content of modules/, and not where the project is
   const [red, again, blue] = [await revisionOf('red'), await revisionOf('red'), await revisionOf('blue')];
   expect(red).toBe(again);
   expect(red).not.toBe(blue);
+});
+
+const validating = (name: string) => {
+  const rules = [{ apiGroups: [''], apiVersions: ['v1'], resources: ['pods'], operations: ['CREATE'] }];
+  return hook({ kubernetesValidating: [{ name, rules }] });
+};
+
+test('a webhook belongs to one hook of one module', async () => {
+  const checking = check({
+    'modules/global-hooks/policy': validating('pods.shop.test'),
+    'modules/a/hooks/policy': validating('pods.shop.test'),
+    'modules/tenant/hookline.yaml': 'template: true\ninstances: [{ title: red }, { title: blue }]',
+    'modules/tenant/hooks/policy': validating('tenant.shop.test'),
+  });
+  await expect(checking).rejects.toThrow(
+    /^modules.tenant.hooks.policy: kubernetesValidating\[0\]: would be declared by each of tenant-\w+, tenant-\w+: .*\nmodules.a.hooks.policy: .* is also in modules.global-hooks.policy/,
+  );
+});
+
+test('a dormant module has no webhooks, and webhooks in the cluster have two replicas', async () => {
+  const { manifest } = await check({
+    'hookline.config.ts': `export default { modules: { runOn: 'cluster' } };`,
+    'modules/a/hooks/policy': validating('pods.shop.test'),
+    'modules/b/hooks/policy': validating('pods.shop.test'),
+    'modules/b/rbac.yaml': role('ClusterRole', 'pods', 'get'),
+  });
+  const { hooks, pod } = manifest.functions[0]!;
+  expect(hooks.filter(({ webhooks }) => webhooks).map(({ name }) => name)).toEqual(['a/hooks/policy']);
+  expect(pod!.replicas).toBe(2);
 });

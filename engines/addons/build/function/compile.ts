@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { BuildContext, EngineOutput } from '../../../../compiler/engine.ts';
-import { FaultList } from '../../../../compiler/faults.ts';
+import { FaultList, ProjectError, type Fault } from '../../../../compiler/faults.ts';
 import { codeFiles } from '../../../../compiler/user-code.ts';
 import { clusterIdentity, identityOf } from '../../../../core/contract/fleet.ts';
 import { hashOf } from '../../../../core/lib/hash.ts';
@@ -10,7 +10,8 @@ import { bundleFilesOf, fileTreeOf } from '../../../shell/build/file-tree.ts';
 import { rulesToRead } from '../../../shell/build/hook-spec.ts';
 import { portabilityWarnings } from '../../../shell/build/portability.ts';
 import type { RootFile } from '../../../shell/build/read-files.ts';
-import { launchOf, type ModuleCatalog } from '../../common/catalog.ts';
+import { webhookClashes } from '../../../shell/build/webhook-clashes.ts';
+import { grantedScopes, launchOf, type ModuleCatalog } from '../../common/catalog.ts';
 import { GLOBAL_HOOKS_FOLDER, MODULES_FOLDER, type ModuleSet } from '../../common/definition.ts';
 import { readModules } from '../read-modules.ts';
 import { moduleSettingsOf, type ModulesSettings } from '../settings.ts';
@@ -49,6 +50,8 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
     ...hooks.map(({ userCode }) => userCode?.code ?? ''),
   ).slice(0, 16);
   const catalog: ModuleCatalog = { ...tree.layout, revision, set, settings, dormant, hooks: configs };
+  const clashes = webhookFaults(catalog);
+  if (clashes.length > 0) throw new ProjectError(clashes);
 
   const granted = { ...set, modules: set.modules.filter(({ name }) => !dormant.includes(name)) };
   const inUse = new Set([set.global, ...granted.modules].flatMap((scope) => scope.hooks.map(({ file }) => file)));
@@ -95,6 +98,19 @@ async function loadHooks(set: ModuleSet, loaders: Loaders, faults: FaultList): P
     const load = hook.kind === 'handler' ? loadHandler : loadExecutable;
     return load(hook, set.global.hooks.includes(hook), loaders);
   });
+}
+
+/** The instances of a template share its hooks, and one review could not say whose values it wants. */
+function webhookFaults(catalog: ModuleCatalog): Fault[] {
+  const scopes = grantedScopes(catalog);
+  const files = new Set(scopes.flatMap(({ hooks }) => hooks.map(({ file }) => file)));
+  const hooks = [...files].map((file) => ({ file, config: catalog.hooks[file]! }));
+  const shared = hooks.flatMap(({ file, config }) => {
+    const users = scopes.filter((scope) => scope.hooks.some((hook) => hook.file === file)).map(({ name }) => name);
+    const message = `would be declared by each of ${users.join(', ')}: move it to a global hook, or to a module that is no template`;
+    return users.length > 1 ? (config.webhooks ?? []).map(({ field }) => ({ file, field, message })) : [];
+  });
+  return [...shared, ...webhookClashes(hooks)];
 }
 
 /** The executables that have no `--config`. */

@@ -58,7 +58,7 @@ export async function loadExecutable(
   const rest: Record<string, unknown> = {};
   const written = readDocument(file, printed);
   if (!hasBinding(written)) {
-    const message = `has no binding: add schedule, kubernetes, or one of ${phasesFor(isGlobal).join(', ')}`;
+    const message = `has no binding: add schedule, kubernetes, a webhook, or one of ${phasesFor(isGlobal).join(', ')}`;
     faults.add([{ file, field: '--config', message }]);
   }
   for (const [key, order] of Object.entries(written)) {

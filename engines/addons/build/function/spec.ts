@@ -2,7 +2,7 @@ import { placementOf, sizeOf } from '../../../../compiler/schemas/placement.ts';
 import { retryPolicyOf, type Settings } from '../../../../compiler/schemas/settings.ts';
 import type { Binding, FunctionSpec, HookSpec, Rule, WatchBinding } from '../../../../core/contract/manifest.ts';
 import { hashOf } from '../../../../core/lib/hash.ts';
-import { manifestBindings, withMargin } from '../../../shell/build/hook-spec.ts';
+import { manifestBindings, withMargin, withWebhooks } from '../../../shell/build/hook-spec.ts';
 import { hookNameIn, laneOf, OWN_BINDINGS, WIND_DOWN_SECONDS, type ModuleCatalog } from '../../common/catalog.ts';
 import { isModule, MODULES_FOLDER, type Scope } from '../../common/definition.ts';
 import { laneMessagesName, wakeKey } from '../../common/store-format.ts';
@@ -13,7 +13,7 @@ const MEMORY_MB = 1024;
 /** Short, since a waiting retry blocks its lane, and so also delays the edit that would fix the failure. */
 const MAX_DELAY_SECONDS = 30;
 
-/** Each scope gets a hook through which it converges. A user's hook is listed only if it has a watch or schedule. */
+/** Each scope gets a hook through which it converges. A user's hook is listed only if it has a watch, schedule or webhook. */
 export function modulesSpec(
   catalog: ModuleCatalog,
   rules: Rule[],
@@ -35,17 +35,19 @@ export function modulesSpec(
       bindings: ownBindings(scope, catalog).map((binding) => ({ ...binding, queue: laneOf(scope) })),
     },
     ...(catalog.dormant.includes(scope.name) ? [] : scope.hooks).flatMap((hook) => {
-      const bindings = catalog.hooks[hook.file]!.bindings.flatMap(manifestBindings).map((binding) => ({
+      const config = catalog.hooks[hook.file]!;
+      const bindings = config.bindings.flatMap(manifestBindings).map((binding) => ({
         ...binding,
         queue: laneOf(scope, binding.queue),
       }));
       // A new revision makes the watcher say `synchronized` again, which matters only when what it watches has changed.
       const revision = hashOf(JSON.stringify(bindings)).slice(0, 16);
-      return bindings.length > 0
-        ? [{ ...common, name: hookNameIn(scope, hook), file: hook.file, revision, bindings }]
+      return bindings.length > 0 || config.webhooks
+        ? [withWebhooks({ ...common, name: hookNameIn(scope, hook), file: hook.file, revision, bindings }, config)]
         : [];
     }),
   ];
+  const hooks = [set.global, ...set.modules].flatMap(hooksOf);
   return {
     name: MODULES_FOLDER,
     kind: MODULES_FOLDER,
@@ -53,10 +55,10 @@ export function modulesSpec(
     usesHelm: true,
     readsMarkers: true,
     converges: true,
-    ...placementOf(section),
+    ...placementOf(section, hooks),
     ...sizeOf(section, { ...defaults, memory: Math.max(defaults.memory ?? 0, MEMORY_MB) }),
     rules,
-    hooks: [set.global, ...set.modules].flatMap(hooksOf),
+    hooks,
   };
 }
 

@@ -2,6 +2,7 @@ import type { ListEntry } from '../../../../compiler/engine.ts';
 import { bindingType } from '../../../../core/contract/binding-types.ts';
 import type { ClusterIdentity } from '../../../../core/contract/fleet.ts';
 import type { FunctionSpec } from '../../../../core/contract/manifest.ts';
+import { describeWebhook } from '../../../../core/contract/webhook.ts';
 import type { ModuleCatalog } from '../../common/catalog.ts';
 import { GLOBAL, isModule } from '../../common/definition.ts';
 import { moduleFlags } from '../../common/flags.ts';
@@ -53,9 +54,9 @@ export function listingOf(modules: readonly ModuleSummary[], spec: FunctionSpec)
       ...facts.map((program) => [program, 'facts'] as const),
       ...(enabledScript ? [['enabled', 'may veto it'] as const] : []),
       ...hooks.map((hook) => {
-        const bindings = spec.hooks.find((each) => each.name === `${name}/${hook.name}`)?.bindings ?? [];
+        const { bindings = [], webhooks = [] } = spec.hooks.find((each) => each.name === `${name}/${hook.name}`) ?? {};
         const described = bindings.map((binding) => bindingType(binding).describe(binding));
-        return [hook.name, [...hook.phases, ...described].join('; ')] as const;
+        return [hook.name, [...hook.phases, ...described, ...webhooks.map(describeWebhook)].join('; ')] as const;
       }),
     ];
     if (name === GLOBAL) return rows.length > 0 ? [{ name, file, rows }] : [];
