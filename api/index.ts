@@ -53,3 +53,12 @@ export type {
   ReferenceDefinition,
 } from '../engines/controllers/common/types.ts';
 export { defineConversion, type Conversion } from '../engines/webhooks/common/conversion.ts';
+export type { AdmissionRequest } from '../core/contract/review-requests.ts';
+export {
+  defineAdmission,
+  deny,
+  type Admission,
+  type AdmissionContext,
+  type Denial,
+  type ReviewedObject,
+} from '../engines/webhooks/common/admission.ts';

@@ -15,6 +15,8 @@ export interface PipelineOptions extends Pick<ConnectOptions, 'startCluster'> {
   readonly stateDir?: string;
   /** Default: a throw-away cluster. */
   readonly kubeconfig?: string;
+  /** Where the API server of `kubeconfig` finds this machine, to call its webhooks. Default: 127.0.0.1. */
+  readonly webhookHost?: string;
   /** Runs only handlers, and turns their writes into dry runs, which `onLog` gets as diffs. Default: false. */
   readonly dryRun?: boolean;
   /** Default: the embedded emulator. */

@@ -12,6 +12,7 @@ import type { Pipeline, PipelineContext, PipelineOptions } from './pipeline-type
 import { createTempDir } from '../core/process/leftovers.ts';
 import { ensureHelm } from './programs/helm.ts';
 import { claimStateFolder, mayWriteKubeconfig, stateKubeconfigPath, writeState, type DevState } from './state.ts';
+import { withoutWebhooks } from './webhooks/left-out.ts';
 
 export type { Pipeline, PipelineOptions } from './pipeline-types.ts';
 
@@ -36,7 +37,8 @@ export async function startPipeline(options: PipelineOptions): Promise<Pipeline>
 }
 
 async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipeline> {
-  const { projectDir, kubeconfig, awsEndpoint, controllers, startCluster, onProgress, onReload } = options;
+  const { projectDir, kubeconfig, awsEndpoint, controllers, startCluster, onProgress, onReload, dryRun, webhookHost } =
+    options;
   const env = { ...(options.env ?? process.env), HOOKLINE_CLUSTER: JSON.stringify(options.identity ?? LOCAL_CLUSTER) };
   const { signal } = lifetime;
   const onLog = (line: LogLine): void => {
@@ -87,7 +89,7 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   ]);
 
   const context: PipelineContext = { deployment, workDir, env, signal, log, onLog, onProgress };
-  const identities = options.dryRun
+  const identities = dryRun
     ? await (await import('./dry-run/identities.ts')).dryRunIdentities(cluster, context)
     : await serviceAccountIdentities(cluster, context);
   lifetime.defer(() => identities.remove());
@@ -95,7 +97,7 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
     await writeState(stateDir, state);
     if (writesKubeconfig) await writePrivateFile(kubeconfigPath, kubeconfigText(cluster.access));
   };
-  const stack = new LocalStack({ ...context, aws, identities, watcherBundle, saveState });
+  const stack = new LocalStack({ ...context, aws, identities, cluster, watcherBundle, saveState, dryRun, webhookHost });
   lifetime.defer(() => stack.stop());
 
   let current = { build: firstBuild, state: await stack.deploy(firstBuild) };
@@ -126,13 +128,17 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
 }
 
 async function buildFor(
-  { projectDir, kubeconfig, adaptBuild, dryRun }: PipelineOptions,
+  { projectDir, kubeconfig, adaptBuild, dryRun, webhookHost }: PipelineOptions,
   outDir: string,
 ): Promise<Build> {
   const { buildProject } = await import('../project/index.ts');
   const built = await buildProject({ projectDir, outDir, grantAllRights: kubeconfig === undefined });
   const adapted = adaptBuild?.(built) ?? built;
-  return dryRun ? handlersOnly(adapted) : adapted;
+  if (dryRun) return withoutWebhooks(handlersOnly(adapted), () => true, 'not registered: a dry run has no webhooks');
+  if (webhookHost === undefined) return adapted;
+  // Every reader of the kind would depend on this machine, and a conversion has no failure policy.
+  const whyNot = 'not registered: dev converts only for an API server on this machine';
+  return withoutWebhooks(adapted, ({ type }) => type === 'conversion', whyNot);
 }
 
 /** Executables and Helm can reach the world in ways that no proxy sees, so each becomes a warning instead. */

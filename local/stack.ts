@@ -11,14 +11,16 @@ import type { ClusterIdentities } from './cluster/identities.ts';
 import { toJsonText, writePrivateFile } from './files.ts';
 import { freePort } from './free-port.ts';
 import { FunctionHost, type FunctionDefinition } from '../worker/pool/functions.ts';
-import type { PipelineContext } from './pipeline-types.ts';
+import type { PipelineContext, PipelineOptions } from './pipeline-types.ts';
 import { hookVariables, moduleVariables } from './programs/hook-variables.ts';
 import { STATE_VERSION, type DevState } from './state.ts';
 import { WatcherProcess } from './watcher-process.ts';
+import { LocalWebhooks, type LocalWebhooksOptions } from './webhooks/local-webhooks.ts';
 
-export interface StackOptions extends PipelineContext {
+export interface StackOptions extends PipelineContext, Pick<PipelineOptions, 'dryRun' | 'webhookHost'> {
   readonly aws: LocalAws;
   readonly identities: ClusterIdentities;
+  readonly cluster: LocalWebhooksOptions['cluster'];
   readonly watcherBundle: string;
   readonly saveState: (state: DevState) => Promise<void>;
 }
@@ -32,6 +34,8 @@ export class LocalStack {
   readonly watcher: WatcherProcess;
   readonly #options: StackOptions;
   readonly #functions: FunctionHost;
+  /** Absent for a dry run, which writes nothing to the cluster. */
+  readonly #webhooks: LocalWebhooks | undefined;
   readonly #knownDirs = new Set<string>();
   /** The same after every reload, so that a scraper keeps its target. */
   #watcherPort: number | undefined;
@@ -39,6 +43,7 @@ export class LocalStack {
   constructor(options: StackOptions) {
     this.#options = options;
     this.#functions = new FunctionHost(options.aws.sqs, options.onLog);
+    if (!options.dryRun) this.#webhooks = new LocalWebhooks({ ...options, functions: this.#functions });
     this.watcher = new WatcherProcess(options.watcherBundle, options);
   }
 
@@ -54,6 +59,7 @@ export class LocalStack {
     const state = { ...this.#stateWith(queueUrls), ...(Object.keys(inboxUrls).length > 0 && { inboxUrls }) };
     await saveState(state);
 
+    await this.#webhooks?.unregisterAllBut(manifest);
     await this.#functions.keepOnly(Object.keys(queueUrls));
     await identities.apply(manifest);
     for (const spec of manifest.functions) {
@@ -75,11 +81,13 @@ export class LocalStack {
       HOOKLINE_DLQ_URL: aws.deadLetterQueueUrl,
     };
     this.watcher.start(this.#environment({ ...own }));
+    await this.#webhooks?.register(manifest);
     await this.#deleteStaleCode(Object.values(functionDirs));
     return state;
   }
 
   async stop(): Promise<void> {
+    await this.#webhooks?.stop();
     await Promise.all([this.watcher.stop(), this.#functions.keepOnly([])]);
   }
 

@@ -15,6 +15,7 @@ import { discoverProject } from './discover.ts';
 import { ENGINES } from './engines.ts';
 import { functionNameOf, nameFaults } from './function-names.ts';
 import { loadConfig, type ProjectConfig } from './read-config.ts';
+import { webhookFaults, webhookWarnings } from './webhooks.ts';
 
 export interface CompileOptions {
   readonly projectDir: string;
@@ -49,16 +50,14 @@ export async function compileProject(options: CompileOptions): Promise<CompiledP
   );
   const functions = (await Promise.all(withRuntimes)).sort((a, b) => (a.spec.name < b.spec.name ? -1 : 1));
   const summaries = outputs.flatMap(({ engine, summary }) => (summary ? [[engine.kind, summary] as const] : []));
+  const specs = functions.map(({ spec }) => spec);
+  const { exemptNamespaces } = config.webhooks ?? {};
   return {
-    manifest: manifestOf(
-      functions.map(({ spec }) => spec),
-      crds,
-      config.webhooks?.exemptNamespaces,
-    ),
+    manifest: manifestOf(specs, crds, exemptNamespaces),
     config,
     functions,
     inputs: [...new Set([...inputs, ...outputs.flatMap((output) => output.inputs)])],
-    warnings: outputs.flatMap(({ warnings }) => warnings),
+    warnings: [...outputs.flatMap(({ warnings }) => warnings), ...webhookWarnings(specs, exemptNamespaces)],
     skipped: outputs.flatMap(({ skipped = [] }) => skipped),
     summaries: Object.fromEntries(summaries),
   };
@@ -96,6 +95,7 @@ async function runEngines(
   ]);
   const reserved = engines.filter(isFolderEngine).map(({ kind }) => kind);
   faults.add(nameFaults(files, reserved));
+  faults.add(webhookFaults(outputs.flat().flatMap(({ functions }) => functions.map(({ spec }) => spec))));
   const crds = await crdsOf(files, faults);
   faults.throwIfAny();
   return { config, inputs: configured!.inputs, outputs: outputs.flat(), crds };

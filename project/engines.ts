@@ -4,12 +4,14 @@ import { addonsEngine } from '../engines/addons/build/engine.ts';
 import { controllersEngine } from '../engines/controllers/build/engine.ts';
 import { handlersEngine } from '../engines/handlers/build/engine.ts';
 import { shellEngine } from '../engines/shell/build/engine.ts';
+import { admissionEngine } from '../engines/webhooks/build/admission-engine.ts';
 import { conversionEngine } from '../engines/webhooks/build/conversion-engine.ts';
 
 /** Every kind of function. Each loads its compiler only for a project that uses it. */
 export const ENGINES = [
   shellEngine,
   addonsEngine,
+  admissionEngine,
   conversionEngine,
   controllersEngine,
   // Last, since it claims every file in functions/ that the others leave.

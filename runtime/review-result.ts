@@ -1,12 +1,12 @@
 import type { AdmissionRequest, ConversionRequest } from '../core/contract/review-requests.ts';
-import { pack, type ReviewAnswer } from '../core/contract/review.ts';
+import { pack, type ReviewAnswer, type ReviewOutcome } from '../core/contract/review.ts';
 import type { AdmissionWebhook } from '../core/contract/webhook.ts';
 import { exactJson } from '../core/lib/exact-json.ts';
 import type { Converted, Verdict } from './reviewer.ts';
 
 /** The answer to the listener, and what the log says besides. */
 export interface ReviewResult {
-  readonly answer: ReviewAnswer;
+  readonly answer: Extract<ReviewAnswer, { outcome: ReviewOutcome }>;
   readonly reason?: string | undefined;
   readonly stack?: string | undefined;
 }

@@ -1,10 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { storePrefix } from '../core/contract/bucket-layout.ts';
 import { fieldManagerOf } from '../core/contract/field-manager.ts';
+import type { HandlerContext, Store } from '../core/contract/handler-context.ts';
 import type { FunctionSpec } from '../core/contract/manifest.ts';
 import { embeddedMetricLines } from '../core/contract/metrics.ts';
 import type { AdmissionRequest, ConversionRequest } from '../core/contract/review-requests.ts';
-import { REVIEW_FINISHED, unpack, type ReviewEvent, type ReviewReport } from '../core/contract/review.ts';
+import {
+  REVIEW_FINISHED,
+  unpack,
+  type ReviewAnswer,
+  type ReviewEvent,
+  type ReviewReport,
+} from '../core/contract/review.ts';
 import { hookDimensions, USER_METRIC_NAMESPACE } from '../core/contract/telemetry.ts';
 import { isAdmission } from '../core/contract/webhook.ts';
 import { createKube } from '../core/kube/client.ts';
@@ -44,7 +51,7 @@ async function runReview(
   services: Services,
   reviewer: Reviewer,
   { webhook: wanted, body, timeLimitMs }: ReviewEvent['review'],
-): Promise<ReviewResult['answer']> {
+): Promise<ReviewAnswer> {
   const declared = spec.hooks
     .flatMap((hook) => (hook.webhooks ?? []).map((webhook) => ({ hook, webhook })))
     .find(({ webhook }) => webhook.type === wanted!.type && webhook.name === wanted!.name);
@@ -72,7 +79,7 @@ async function runReview(
   const fieldManager = fieldManagerOf(hook.name);
   const kube = createKube(transport, { fieldManager, signal, discovery, inspect: mask.learn, dryRun });
   const stored = openStore({ bucket, prefix: storePrefix(spec.name), now, signal, runSeconds: timeLimitMs / 1000 });
-  const context = { kube, log, metrics, signal, attempt: 1, now, ...stored };
+  const context = { kube, log, metrics, signal, attempt: 1, now, ...(dryRun ? readOnly(stored.store) : stored) };
   const run = { hook, context, deadline: startedAt + timeLimitMs };
 
   async function work(): Promise<ReviewResult> {
@@ -104,6 +111,12 @@ async function runReview(
   };
   createLogger()[LEVELS[answer.outcome] ?? 'info'](REVIEW_FINISHED, { ...report, reviewId: request.uid });
   return answer;
+}
+
+/** A dry run must leave no trace. */
+function readOnly({ get }: Store): Pick<HandlerContext, 'store' | 'once'> {
+  const store: Store = { get, set: () => Promise.resolve(true), delete: () => Promise.resolve() };
+  return { store, once: () => Promise.resolve(false) };
 }
 
 function readRequest(packed: string): AdmissionRequest | ConversionRequest {

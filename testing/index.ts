@@ -6,3 +6,5 @@ export type { Measurement } from './measurements.ts';
 export type { HandlerRun, RunHandlerOptions } from './plain-context.ts';
 export { runReconcile, type ReconcileRun, type RunReconcileOptions } from './run-controller.ts';
 export { runHandler } from './run-handler.ts';
+export { runAdmission, type AdmissionRun, type RunAdmissionOptions } from './run-admission.ts';
+export type { ReviewReport } from '../core/contract/review.ts';

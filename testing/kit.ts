@@ -3,6 +3,7 @@ import type { QueuedEvent } from '../core/contract/event.ts';
 import type { Duration } from '../core/contract/function-settings.ts';
 import type { Kube } from '../core/kube/kube.ts';
 import type { RunReport } from '../core/contract/log-messages.ts';
+import type { ReviewReport } from '../core/contract/review.ts';
 import type { LogRecord } from '../core/lib/log.ts';
 import type { MadeUpEvent } from './made-up-event.ts';
 import type { Measurement } from './measurements.ts';
@@ -48,6 +49,8 @@ export interface TestKit {
   readonly kubeconfig: string;
   /** One for each attempt. */
   readonly runs: readonly RunReport[];
+  /** One for each call of a webhook's code. `settle` waits for the last of them to be listed. */
+  readonly reviews: readonly ReviewReport[];
   /** What the functions and the watcher have logged, and what hooks have printed. */
   readonly logs: readonly LogRecord[];
   readonly metrics: readonly Measurement[];

@@ -1,9 +1,10 @@
 import { DeleteMessageCommand, ReceiveMessageCommand, type Message } from '@aws-sdk/client-sqs';
-import type { LogLine } from '../core/process/log-lines.ts';
+import { reviewReportOf, type LogLine } from '../core/process/log-lines.ts';
 import { startPipeline, type Pipeline, type PipelineOptions } from '../local/pipeline.ts';
 import { ERROR_ATTRIBUTE, FAILURE_ATTRIBUTE, failureSchema, type Failure } from '../core/contract/dead-letter.ts';
 import type { QueuedEvent } from '../core/contract/event.ts';
 import type { RunReport } from '../core/contract/log-messages.ts';
+import type { ReviewReport } from '../core/contract/review.ts';
 import type { LogRecord } from '../core/lib/log.ts';
 
 /** A message of the dead-letter queue. One that the queue's own redrive policy moved has no `error` or `failure`. */
@@ -20,6 +21,7 @@ export interface ReceivedDeadLetter {
 export interface Recording {
   readonly pipeline: Pipeline;
   readonly runs: RunReport[];
+  readonly reviews: ReviewReport[];
   /** The records of the watcher, the functions and the pipeline. */
   readonly logs: LogRecord[];
   /** The same with their origin, and the metrics too. */
@@ -30,6 +32,7 @@ export interface Recording {
 
 export async function startRecording(options: PipelineOptions): Promise<Recording> {
   const runs: RunReport[] = [];
+  const reviews: ReviewReport[] = [];
   const logs: LogRecord[] = [];
   const lines: LogLine[] = [];
   const letters: ReceivedDeadLetter[] = [];
@@ -43,6 +46,8 @@ export async function startRecording(options: PipelineOptions): Promise<Recordin
     onLog(line) {
       lines.push(line);
       if (line.record) logs.push(line.record);
+      const review = reviewReportOf(line);
+      if (review) reviews.push(review);
       options.onLog?.(line);
     },
   });
@@ -57,7 +62,7 @@ export async function startRecording(options: PipelineOptions): Promise<Recordin
       await pipeline.aws.sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle: message.ReceiptHandle }));
     }
   }
-  return { pipeline, runs, logs, lines, deadLetters };
+  return { pipeline, runs, reviews, logs, lines, deadLetters };
 }
 
 function letterOf({ Body = '', Attributes, MessageAttributes = {} }: Message): ReceivedDeadLetter {

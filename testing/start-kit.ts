@@ -58,13 +58,14 @@ export async function startKit(options: TestKitOptions): Promise<TestKit> {
     await clock.remove();
     throw error;
   });
-  const { pipeline, runs, logs } = recording;
+  const { pipeline, runs, reviews, logs } = recording;
 
   let reported = 0;
   const kit: TestKit = {
     kube: pipeline.cluster.kube,
     kubeconfig: pipeline.kubeconfigPath,
     runs,
+    reviews,
     logs,
     metrics,
     async settle(settleOptions): Promise<RunReport[]> {

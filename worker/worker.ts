@@ -7,7 +7,7 @@ import { clientSettings } from '../core/aws/settings.ts';
 import { createSqsClient } from '../core/aws/sqs.ts';
 import { HOLD_SECONDS } from '../core/contract/delivery-settings.ts';
 import { messageOf } from '../core/lib/errors.ts';
-import { createLogger, writeToStdout } from '../core/lib/log.ts';
+import { createLogger, writeToStdout, type Logger } from '../core/lib/log.ts';
 import { pathDirs } from '../core/process/programs.ts';
 import { READY_FILE, WORKER_READY, WORKER_WAIT_SECONDS, type WorkerConfig } from '../core/contract/worker.ts';
 import { UserError } from '../core/lib/user-error.ts';
@@ -25,10 +25,19 @@ export interface WorkerOptions {
   readonly dir: string;
   /** Tells it to take no more events, and to finish those in hand. */
   readonly signal: AbortSignal;
+  /** For a function with webhooks. Resolves once they are served, to a function that drains them. */
+  readonly startListener?: ((host: ListenerHost) => Promise<() => Promise<void>>) | undefined;
+}
+
+export interface ListenerHost extends Pick<WorkerOptions, 'signal'> {
+  readonly functions: FunctionHost;
+  readonly metrics: MetricPublisher;
+  readonly deployment: string;
+  readonly log: Logger;
 }
 
 /** Does Lambda's part for one function: feeds its bundle from its queue, and gets its metrics to CloudWatch. */
-export async function runWorker(config: WorkerConfig, { dir, signal }: WorkerOptions): Promise<void> {
+export async function runWorker(config: WorkerConfig, { dir, signal, startListener }: WorkerOptions): Promise<void> {
   const { function: name, concurrency, drainSeconds } = config;
   const queueUrl = config.environment.HOOKLINE_QUEUE_URL!;
   const log = createLogger({ context: { function: name } });
@@ -48,10 +57,13 @@ export async function runWorker(config: WorkerConfig, { dir, signal }: WorkerOpt
     await functions.putLoaded(definition).catch((cause: unknown) => {
       throw new UserError(`The function ${name} does not load: ${messageOf(cause)}`, { cause });
     });
+    const deployment = config.environment.HOOKLINE_DEPLOYMENT!;
+    const drainListener = await startListener?.({ functions, metrics, deployment, log, signal });
     await writeFile(join(dir, READY_FILE), '');
     log.info(WORKER_READY, { concurrency });
     if (!signal.aborted) await once(signal, 'abort');
     log.info('worker draining', { drainSeconds });
+    await drainListener?.();
   } finally {
     await functions.keepOnly([]);
     await metrics.stop();

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { isIP } from 'node:net';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ClusterIdentity } from '../../core/contract/fleet.ts';
 import { choices } from '../../core/lib/choices.ts';
@@ -13,6 +14,7 @@ interface DevFlags {
   readonly kubeconfig?: string;
   readonly awsEndpoint?: string;
   readonly dryRun?: boolean;
+  readonly webhookHost?: string;
   readonly as?: string;
   readonly json?: boolean;
 }
@@ -26,6 +28,11 @@ export function devCommand(): Command {
       // An emulator that outlives this run would hand a dry run's events, and its checkpoint, to the next real run.
       .addOption(new Option('--dry-run', "show handlers' writes as diffs, and change nothing").conflicts('awsEndpoint'))
       .option('--aws-endpoint <url>', 'use this SQS and S3 emulator (default: an embedded one)', endpointUrl)
+      .option(
+        '--webhook-host <host>',
+        "where that cluster's API server finds this machine (default: 127.0.0.1)",
+        hostName,
+      )
       .option('--as <cluster>', 'act as this cluster of hookline.config.ts, with its stage and classes')
       .addOption(stateOption())
       .addOption(jsonOption('print the raw JSON log lines'))
@@ -44,6 +51,8 @@ export function devCommand(): Command {
 async function dev(flags: DevFlags): Promise<void> {
   const { dryRun = false, json = false } = flags;
   if (dryRun && !flags.kubeconfig) throw new UserError('--dry-run needs a cluster to look at: add --kubeconfig FILE');
+  if (flags.webhookHost && !flags.kubeconfig)
+    throw new UserError('--webhook-host is for a cluster of your own: add --kubeconfig FILE');
   const interrupted = interruptionSignal();
   const [{ startPipeline }, { devDisplay }] = await Promise.all([
     import('../../local/pipeline.ts'),
@@ -59,6 +68,7 @@ async function dev(flags: DevFlags): Promise<void> {
     stateDir: stateDirOf(flags),
     identity,
     kubeconfig: flags.kubeconfig,
+    webhookHost: flags.webhookHost,
     dryRun,
     awsEndpoint: flags.awsEndpoint,
     reloadOnSave: true,
@@ -86,6 +96,11 @@ async function identityIn(projectDir: string, name: string): Promise<ClusterIden
   if (found) return identityOf(found);
   const names = clusters.map((cluster) => cluster.name);
   throw new UserError(`hookline.config.ts has no cluster "${name}". ${choices(name, names)}`);
+}
+
+function hostName(text: string): string {
+  if (isIP(text) || /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/i.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError('Write an IP address or a name, such as host.docker.internal, with no port.');
 }
 
 function endpointUrl(text: string): string {

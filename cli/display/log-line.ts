@@ -1,6 +1,7 @@
 import type { RunReport } from '../../core/contract/log-messages.ts';
+import type { ReviewReport } from '../../core/contract/review.ts';
 import { shorten, type LogLevel, type LogRecord } from '../../core/lib/log.ts';
-import { runReportOf, type LogLine } from '../../core/process/log-lines.ts';
+import { reviewReportOf, runReportOf, type LogLine } from '../../core/process/log-lines.ts';
 import { OWN_BINDINGS } from '../../engines/addons/common/catalog.ts';
 import { MODULES_FOLDER } from '../../engines/addons/common/definition.ts';
 import { DRY_RUN_WRITE, type DryRunWrite } from '../../local/dry-run/report.ts';
@@ -17,6 +18,15 @@ const OUTCOMES: Record<RunReport['outcome'], { label: string; style: Style }> = 
   retry: { label: 'retry', style: 'yellow' },
   deadLetter: { label: 'dead', style: 'red' },
 };
+const REVIEW_OUTCOMES: Record<ReviewReport['outcome'], { label: string; style: Style }> = {
+  allowed: { label: 'allowed', style: 'green' },
+  denied: { label: 'denied', style: 'yellow' },
+  notEnforced: { label: 'warned', style: 'yellow' },
+  converted: { label: 'done', style: 'green' },
+  refused: { label: 'refused', style: 'red' },
+  failed: { label: 'failed', style: 'red' },
+};
+const REVIEW_VERBS = { validating: 'validate', mutating: 'mutate', conversion: 'convert' };
 const LEVEL_STYLES: Record<LogLevel, Style> = { debug: 'dim', info: 'dim', warn: 'yellow', error: 'red' };
 
 /** One line for a person, or nothing for a metric or a routine message. */
@@ -27,6 +37,8 @@ export function formatLogLine(line: LogLine, paint: Paint): string | undefined {
     const write = formatDryRunWrite(String(record.function), record as LogRecord & DryRunWrite, paint);
     return `${clock(new Date(record.time), paint)} ${write}`;
   }
+  const review = reviewReportOf(line);
+  if (review) return `${clock(new Date(record.time), paint)} ${formatReview(review, paint)}`;
   const report = runReportOf(line);
   if (report && isRoutineWakeUp(report)) return undefined;
   const text = report ? formatRun(report, paint) : formatRecord(sourceOf(line), record, paint);
@@ -43,6 +55,27 @@ export function formatRun(report: RunReport, paint: Paint): string {
     (attempt > 1 || outcome === 'retry') && `attempt ${attempt}`,
     retryInSeconds !== undefined && `again in ${retryInSeconds} s`,
   ];
+  return formatOutcome({ label, style, name, event, facts, reason, stack }, paint);
+}
+
+function formatReview(
+  { outcome, hook, type, subject, user, durationMs, reason, stack }: ReviewReport,
+  paint: Paint,
+): string {
+  const name = `${hook}.${REVIEW_VERBS[type]}`;
+  const facts = [`${durationMs} ms`, user !== undefined && `by ${safe(user)}`];
+  return formatOutcome({ ...REVIEW_OUTCOMES[outcome], name, event: subject, facts, reason, stack }, paint);
+}
+
+interface OutcomeLine extends Pick<RunReport, 'reason' | 'stack'> {
+  readonly label: string;
+  readonly style: Style;
+  readonly name: string;
+  readonly event: string;
+  readonly facts: readonly (string | false)[];
+}
+
+function formatOutcome({ label, style, name, event, facts, reason, stack }: OutcomeLine, paint: Paint): string {
   const place = placeIn(stack);
   return [
     paint(style, label.padEnd(LABEL_WIDTH)),
@@ -71,7 +104,7 @@ function sourceOf({ origin, function: functionName, record }: LogLine): string {
 
 function formatRecord(source: string, record: LogRecord, paint: Paint): string {
   const { time, level, msg, reason, ...all } = record;
-  const { function: functionName, hook, binding, eventId, traceparent, attempt, ...rest } = all;
+  const { function: functionName, hook, binding, eventId, traceparent, attempt, webhook, reviewId, ...rest } = all;
   const own = rest.output === 'stdout' ? { ...rest, output: undefined } : rest;
   // A function's lines all carry the same few fields, which its run's line shows.
   const fields = source === 'watcher' ? { function: functionName, hook, binding, ...own } : own;

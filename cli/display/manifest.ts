@@ -1,13 +1,16 @@
 import type { CompiledFunction, ListEntry } from '../../compiler/engine.ts';
 import { bindingType } from '../../core/contract/binding-types.ts';
 import type { Binding, HookSpec, Manifest } from '../../core/contract/manifest.ts';
+import { describeWebhook, webhooksOf } from '../../core/contract/webhook.ts';
 import { oneLine, type Paint } from '../terminal.ts';
 
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
 export function summarize({ functions }: Manifest): string {
   const bindings = functions.flatMap(({ hooks }) => hooks).flatMap((hook) => hook.bindings);
-  return `${count(functions.length, 'function')}, ${count(bindings.length, 'binding')}`;
+  const { length: webhooks } = functions.flatMap(webhooksOf);
+  const counts = [count(functions.length, 'function'), count(bindings.length, 'binding')];
+  return [...counts, ...(webhooks > 0 ? [count(webhooks, 'webhook')] : [])].join(', ');
 }
 
 /** Each hook with its file and a line per binding, and then the functions that have a listing of their own. */
@@ -25,8 +28,12 @@ export function listFunctions(functions: readonly CompiledFunction[], paint: Pai
   });
 }
 
-function entryOf({ name, file, bindings }: HookSpec): ListEntry {
+function entryOf({ name, file, bindings, webhooks = [] }: HookSpec): ListEntry {
   const describe = (binding: Binding): string =>
     bindingType(binding).describe(binding) + (binding.queue ? `, in queue ${binding.queue}` : '');
-  return { name, file, rows: bindings.map((binding) => [binding.name, describe(binding)]) };
+  const rows = [
+    ...bindings.map((binding) => [binding.name, describe(binding)] as const),
+    ...webhooks.map((webhook) => [webhook.name, describeWebhook(webhook)] as const),
+  ];
+  return { name, file, rows };
 }

@@ -26,11 +26,13 @@ const lineSchema = z.looseObject({
   _aws: z.object({ Timestamp: z.number(), CloudWatchMetrics: z.array(directiveSchema) }),
 });
 
+export const minuteOf = (time: number): number => Math.floor(time / MINUTE_MS) * MINUTE_MS;
+
 /** What CloudWatch Logs would extract from a line in the embedded metric format. */
 export function parseMetricLine(line: string): MetricSample[] {
   const content = lineSchema.safeParse(JSON.parse(line)).data;
   if (!content) return [];
-  const minute = Math.floor(content._aws.Timestamp / MINUTE_MS) * MINUTE_MS;
+  const minute = minuteOf(content._aws.Timestamp);
   return content._aws.CloudWatchMetrics.flatMap(({ Namespace: namespace, Dimensions, Metrics }) =>
     Dimensions.flatMap((names) =>
       Metrics.map(({ Name: name, Unit: unit }) => {

@@ -2,7 +2,7 @@ import { PutMetricDataCommand, type CloudWatchClient, type PutMetricDataInput } 
 import { inChunks } from '../lib/chunks.ts';
 import { messageOf } from '../lib/errors.ts';
 import type { Logger } from '../lib/log.ts';
-import { parseMetricLine, metricData, type MetricSample } from './metric-data.ts';
+import { parseMetricLine, metricData, minuteOf, type MetricSample } from './metric-data.ts';
 
 const FLUSH_MS = 20_000;
 /** With every datum full, a request stays under CloudWatch's 1 MB. */
@@ -28,6 +28,10 @@ export class MetricPublisher {
 
   add(line: string): void {
     this.#samples.push(...parseMetricLine(line));
+  }
+
+  record(sample: Omit<MetricSample, 'minute'>): void {
+    this.#samples.push({ ...sample, minute: minuteOf(Date.now()) });
   }
 
   /** Never rejects. */

@@ -17,6 +17,8 @@ export interface ReviewEvent {
   };
 }
 
+export type ReviewOutcome = 'allowed' | 'denied' | 'notEnforced' | 'converted' | 'refused' | 'failed';
+
 export type ReviewAnswer =
   /** `body` is a packed AdmissionResponse without its `uid`, or the list of converted objects. */
   | { readonly outcome: 'allowed' | 'denied' | 'notEnforced' | 'converted'; readonly body: string }
@@ -38,8 +40,8 @@ export interface ReviewReport {
   readonly function: string;
   readonly hook: string;
   readonly webhook: string;
-  readonly type: Webhook['type'];
-  readonly outcome: ReviewAnswer['outcome'];
+  readonly type: 'validating' | 'mutating' | 'conversion';
+  readonly outcome: ReviewOutcome;
   readonly durationMs: number;
   /** Such as `CREATE Pod/shop/web`, or `3 objects to example.com/v2`. */
   readonly subject: string;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { RUN_FINISHED, type RunReport } from '../contract/log-messages.ts';
+import { REVIEW_FINISHED, type ReviewReport } from '../contract/review.ts';
 import { parseJson } from '../lib/json.ts';
 import type { LogLevel, LogRecord } from '../lib/log.ts';
 
@@ -38,6 +39,20 @@ const reportSchema = z.object({
   isRetriedByTimer: z.boolean().optional(),
 });
 
+const reviewSchema = z.object({
+  msg: z.literal(REVIEW_FINISHED),
+  function: z.string(),
+  hook: z.string(),
+  webhook: z.string(),
+  type: z.enum(['validating', 'mutating', 'conversion']),
+  outcome: z.enum(['allowed', 'denied', 'notEnforced', 'converted', 'refused', 'failed']),
+  durationMs: z.number(),
+  subject: z.string(),
+  user: optionalText,
+  reason: optionalText,
+  stack: optionalText,
+});
+
 export function parseLine(source: LineSource, text: string): LogLine {
   const content = parseJson(text);
   if (recordSchema.safeParse(content).success) return { ...source, json: text, record: content as LogRecord };
@@ -48,4 +63,8 @@ export function parseLine(source: LineSource, text: string): LogLine {
 
 export function runReportOf({ origin, record }: LogLine): RunReport | undefined {
   return origin === 'function' ? reportSchema.safeParse(record).data : undefined;
+}
+
+export function reviewReportOf({ origin, record }: LogLine): ReviewReport | undefined {
+  return origin === 'function' && record?.msg === REVIEW_FINISHED ? reviewSchema.safeParse(record).data : undefined;
 }

@@ -70,6 +70,13 @@ export class FunctionHost {
     this.#running.set(definition.name, this.#start(definition, pool));
   }
 
+  /** Runs a function on an event that is not from its queue, as Lambda's Invoke does. `signal` kills the instance. */
+  async invoke(name: string, event: unknown, signal: AbortSignal): Promise<unknown> {
+    const running = this.#running.get(name);
+    if (!running) throw new Error(`The function ${name} is not running here`);
+    return running.pool.invoke(event, signal);
+  }
+
   /** Stops every function but these. What is in their queues stays there. */
   async keepOnly(names: readonly string[]): Promise<void> {
     const others = [...this.#running].filter(([name]) => !names.includes(name));

@@ -1,0 +1,99 @@
+import { isIP } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openBucket } from '../../core/aws/bucket.ts';
+import { webhookPlanName, webhookServerName } from '../../core/cluster-objects/names.ts';
+import type { ServerAddress, WebhookPlan, WebhookStatus } from '../../core/contract/webhook-plan.ts';
+import { isAdmission } from '../../core/contract/webhook.ts';
+import { kubeconfigFileCredentials } from '../../core/kube/kubeconfig.ts';
+import { KubeTransport } from '../../core/kube/transport.ts';
+import { Registrar } from '../../webhooks/registrar.ts';
+import type { Route } from '../../webhooks/routes.ts';
+import { WebhookServer } from '../../webhooks/server.ts';
+import { statusCopier } from '../../webhooks/status-copy.ts';
+import type { FunctionHost } from '../../worker/pool/functions.ts';
+import type { LocalAws } from '../aws/resources.ts';
+import type { ClusterIdentities } from '../cluster/identities.ts';
+import type { PipelineContext } from '../pipeline-types.ts';
+
+const LOOPBACK = '127.0.0.1';
+/** New rights take a moment to count, and on a busy machine a function may miss its first check. */
+const PASSES = 5;
+const PAUSE_MS = 200;
+
+export interface ServingOptions extends Pick<PipelineContext, 'deployment' | 'log'> {
+  readonly aws: LocalAws;
+  readonly identities: ClusterIdentities;
+  readonly functions: FunctionHost;
+  /** Where the API server finds this machine. Default: 127.0.0.1. */
+  readonly webhookHost?: string | undefined;
+}
+
+export interface Serving {
+  readonly address: ServerAddress;
+  /** Call it once the plan is in the cluster. */
+  readonly register: (plan: WebhookPlan) => Promise<void>;
+  /** Calls `unregister` when nothing can register any more, and while the listener still answers. */
+  readonly stop: (unregister: () => Promise<void>) => Promise<void>;
+}
+
+/** The listener and the registrar of the watcher's Pods, in this process and with the watcher's rights. */
+export async function startServing(options: ServingOptions): Promise<Serving> {
+  const { deployment, aws, identities, functions, log, webhookHost: host = LOOPBACK } = options;
+  const { namespace } = identities;
+  const transport = new KubeTransport(kubeconfigFileCredentials(identities.watcherKubeconfig));
+  const stopping = new AbortController();
+  let plan: WebhookPlan | undefined;
+  let running: Promise<void> | undefined;
+
+  const server = new WebhookServer({
+    transport,
+    secret: { namespace, name: webhookServerName(deployment) },
+    invoke: (route, event, signal) => functions.invoke(route.function, event, signal),
+    deniesOnFailure: (route) => plan?.onlyForUser !== undefined && failsClosed(plan, route),
+    log,
+  });
+  // A name such as host.docker.internal may mean nothing on this machine.
+  const port = await server.listen(0, isIP(host) ? host : undefined);
+  const registrar = new Registrar({
+    transport,
+    plan: { namespace, name: webhookPlanName(deployment) },
+    log,
+    signal: stopping.signal,
+    onCertificates: () => server.refresh(),
+    onStatus: statusCopier(openBucket(aws.bucket, aws.s3)),
+  });
+
+  return {
+    address: { host, port },
+    async register(next) {
+      plan = next;
+      let status: WebhookStatus | undefined;
+      for (let pass = 1; pass <= PASSES && !isInForce(status); pass++) {
+        if (pass > 1) await sleep(PAUSE_MS);
+        status = await registrar.reconcile().catch((error: unknown) => {
+          if (pass === PASSES) throw error;
+          return undefined;
+        });
+      }
+      running ??= registrar.run();
+      if (isInForce(status) || plan.onlyForUser === undefined) return;
+      log.warn(`the API server must reach this machine at ${host}, port ${port}: see --webhook-host`);
+    },
+    async stop(unregister) {
+      stopping.abort();
+      await running;
+      await unregister();
+      await server.close(0);
+      transport.close();
+    },
+  };
+}
+
+function isInForce(status: WebhookStatus | undefined): boolean {
+  return status?.functions.every(({ health }) => health === 'serving' || health === 'waiting') === true;
+}
+
+function failsClosed({ functions }: WebhookPlan, { function: name, webhook: wanted }: Route): boolean {
+  const webhooks = functions.find((planned) => planned.name === name)?.webhooks.filter(isAdmission);
+  return webhooks?.find((each) => each.type === wanted?.type && each.name === wanted.name)?.failurePolicy === 'Fail';
+}
