@@ -49,6 +49,8 @@ const functionOutputSchema = z.object({
   kubeconfigSecret: z.string().optional(),
   roleArn: z.string().optional(),
   concurrency: z.number().optional(),
+  /** The name of its Lambda, if it has one and has webhooks. */
+  webhookLambda: z.string().optional(),
   /** Present if the function runs in the cluster. It then logs to its pods' output. */
   worker: workerPlacementSchema.optional(),
 });

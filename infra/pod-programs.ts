@@ -3,11 +3,14 @@ import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { brotliCompress, constants } from 'node:zlib';
 import type { Manifest } from '../core/contract/manifest.ts';
+import { hasWebhooks } from '../core/contract/webhook.ts';
 import { programText, WATCHER_ENTRY } from '../project/index.ts';
 import { WORKER_ENTRY } from './kubernetes/config-maps.ts';
 import type { PodPrograms } from './kubernetes/workloads.ts';
 
 const WORKER_MAIN = join(import.meta.dirname, '../worker/main.ts');
+const WORKER_WITH_LISTENER = join(import.meta.dirname, '../worker/main-with-webhooks.ts');
+const LISTENER_MAIN = join(import.meta.dirname, '../webhooks/main.ts');
 /** The worker starts this script as a process of its own, from the folder of its bundle. */
 const BOOTSTRAP = join(import.meta.dirname, '../worker/pool/bootstrap.js');
 /** The highest quality would add many seconds to every synth, and save little. */
@@ -15,17 +18,20 @@ const BROTLI_QUALITY = 6;
 
 /** Bundles and compresses the programs that run in the cluster, so that they fit in ConfigMaps. */
 export async function packPodPrograms({ functions }: Manifest): Promise<PodPrograms> {
-  const [watcher, worker] = await Promise.all([
+  const inCluster = functions.filter(({ pod }) => pod);
+  const workerMain = inCluster.some(hasWebhooks) ? WORKER_WITH_LISTENER : WORKER_MAIN;
+  const [watcher, worker, listener] = await Promise.all([
     programText(WATCHER_ENTRY).then(compress),
-    functions.some(({ pod }) => pod) ? workerFiles().then(compress) : undefined,
+    inCluster.length > 0 ? workerFiles(workerMain).then(compress) : undefined,
+    functions.some(hasWebhooks) ? programText(LISTENER_MAIN).then(compress) : undefined,
   ]);
-  return { watcher, worker };
+  return { watcher, worker, listener };
 }
 
-async function workerFiles(): Promise<string> {
+async function workerFiles(main: string): Promise<string> {
   return JSON.stringify({
     'package.json': JSON.stringify({ type: 'module' }),
-    [WORKER_ENTRY]: await programText(WORKER_MAIN),
+    [WORKER_ENTRY]: await programText(main),
     [basename(BOOTSTRAP)]: await readFile(BOOTSTRAP, 'utf8'),
   });
 }

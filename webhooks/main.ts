@@ -4,14 +4,15 @@ import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
 import { openBucket } from '../core/aws/bucket.ts';
 import { MetricPublisher } from '../core/aws/metric-publisher.ts';
 import { clientSettings } from '../core/aws/settings.ts';
-import { requiredVariable } from '../core/contract/environment.ts';
-import { LISTENER_DRAIN_SECONDS, type WebhookStatus } from '../core/contract/webhook-plan.ts';
+import { optionalVariable, requiredVariable } from '../core/contract/environment.ts';
+import { LISTENER_DRAIN_SECONDS, type PlannedFunction, type WebhookStatus } from '../core/contract/webhook-plan.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { createLogger } from '../core/lib/log.ts';
 import { interruptionSignal } from '../core/process/interruption.ts';
 import { lambdaInvoker } from './invoke-lambda.ts';
 import { listeningAddress, objectNamedBy, podTransport } from './pod-settings.ts';
 import { Registrar } from './registrar.ts';
+import { hasRetirementMarker } from './retirement.ts';
 import { recordHealth, reviewRecorder } from './review-metrics.ts';
 import { WebhookServer } from './server.ts';
 import { statusCopier } from './status-copy.ts';
@@ -23,12 +24,22 @@ async function run(signal: AbortSignal): Promise<void> {
   const deployment = requiredVariable('HOOKLINE_DEPLOYMENT');
   const transport = podTransport();
   const metrics = new MetricPublisher(new CloudWatchClient(clientSettings()), log);
-  const copyStatus = statusCopier(openBucket(requiredVariable('HOOKLINE_BUCKET')));
+  const bucket = openBucket(requiredVariable('HOOKLINE_BUCKET'));
+  const copyStatus = statusCopier(bucket);
   function onStatus(status: WebhookStatus): Promise<void> {
     recordHealth(metrics, deployment, status);
     return copyStatus(status);
   }
-  void new Registrar({ transport, plan: objectNamedBy('HOOKLINE_WEBHOOK_PLAN'), log, signal, onStatus }).run();
+  const isRetired = async (planned: PlannedFunction): Promise<boolean> =>
+    optionalVariable('HOOKLINE_WEBHOOK_RETIREMENT') !== undefined && hasRetirementMarker(bucket, planned);
+  void new Registrar({
+    transport,
+    plan: objectNamedBy('HOOKLINE_WEBHOOK_PLAN'),
+    log,
+    signal,
+    onStatus,
+    isRetired,
+  }).run();
 
   const secret = objectNamedBy('HOOKLINE_WEBHOOK_SECRET');
   const onReview = reviewRecorder(metrics, deployment);

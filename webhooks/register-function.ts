@@ -1,4 +1,5 @@
 import { configurationTypes } from '../core/cluster-objects/webhooks.ts';
+import { RETIRED } from '../core/contract/retirement.ts';
 import type { PlannedFunction, WebhookPlan } from '../core/contract/webhook-plan.ts';
 import type { ConversionWebhook } from '../core/contract/webhook.ts';
 import type { Kube } from '../core/kube/kube.ts';
@@ -30,7 +31,7 @@ export async function registerFunction(
 export async function retireFunction(kube: Kube, plan: WebhookPlan, planned: PlannedFunction): Promise<Registered> {
   await emptyConfigurations(kube, plan.prefix, planned.name, configurationTypes(planned.webhooks));
   for (const webhook of conversionsOf(planned)) await releaseConversion(kube, plan.owner, webhook);
-  return { health: 'removed', reason: 'The stack has deleted the function', wasCurrent: true };
+  return { ...RETIRED, wasCurrent: true };
 }
 
 /** Each CRD once, though several hooks may convert it. */

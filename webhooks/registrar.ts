@@ -15,6 +15,7 @@ import { hasStatus } from '../core/kube/errors.ts';
 import type { KubeTransport } from '../core/kube/transport.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import type { Logger } from '../core/lib/log.ts';
+import { wasRetired } from './retirement.ts';
 import { ensureCertificates, isRotationRequested, rotateIfDue, type Secret } from './certificate-store.ts';
 import type { Clients, Registered } from './register-admission.ts';
 import { registerFunction, retireFunction } from './register-function.ts';
@@ -36,7 +37,7 @@ export interface RegistrarOptions {
   /** Awaited once a server's certificates are in its Secret, and before the API server is pointed at it. */
   readonly onCertificates?: () => Promise<void>;
   /** Whether a stack that cannot reach the cluster has asked for a function's webhooks to go. */
-  readonly isRetired?: (functionName: string) => Promise<boolean>;
+  readonly isRetired?: (planned: PlannedFunction) => Promise<boolean>;
 }
 
 interface Inputs {
@@ -137,7 +138,7 @@ export class Registrar {
       const stored = await ensureCertificates(kube, plan, secret);
       await onCertificates?.();
       const register = async (planned: PlannedFunction): Promise<Registered> =>
-        (await isRetired?.(planned.name))
+        (await isRetired?.(planned).catch(() => wasRetired(planned, inputs)))
           ? retireFunction(kube, plan, planned)
           : registerFunction(this.#clients, { plan, planned, certificates: stored.set }, isStillPlanned);
       results = await Promise.all(functions.map((planned) => register(planned).catch(failureOf)));

@@ -1,9 +1,11 @@
 import { accessOwner, DEFAULT_NAMESPACE, watcherOwner } from '../../core/cluster-objects/names.ts';
 import { ownedBy, OWNER_LABEL, type PlainObject } from '../../core/cluster-objects/objects.ts';
 import { manifestSchema, type Manifest } from '../../core/contract/manifest.ts';
+import { hasWebhooks } from '../../core/contract/webhook.ts';
 import type { Kube } from '../../core/kube/kube.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { MANIFEST_FILE } from '../../infra/kubernetes/config-maps.ts';
+import { withLambdas } from '../../infra/kubernetes/plan-lambdas.ts';
 import type { WatcherPlacement } from '../../infra/kubernetes/watcher.ts';
 import { workerLimits } from '../../infra/kubernetes/worker.ts';
 import { deploymentAccess, workloads } from '../../infra/kubernetes/workloads.ts';
@@ -29,8 +31,8 @@ export async function clusterObjects(projectDir: string, deployment: Deployment 
     );
   }
   const placement = deployment ?? previewPlacement(manifest);
-  const { configMaps, controllers } = workloads(manifest, await packPodPrograms(manifest), placement);
-  const watcher = [...configMaps, ...controllers()];
+  const { files, lambdas, controllers } = workloads(manifest, await packPodPrograms(manifest), placement);
+  const watcher = [...withLambdas(files, lambdas), ...controllers()];
   return {
     access: deploymentAccess(manifest, placement).map((object) => ownedBy(accessOwner(placement.prefix), object)),
     watcher: watcher.map((object) => ownedBy(watcherOwner(placement.prefix), object)),
@@ -52,6 +54,7 @@ function previewPlacement({ functions }: Manifest): WatcherPlacement {
     functions: functions.map((spec) => ({
       name: spec.name,
       queueUrl: PLACEHOLDER,
+      webhookLambda: !spec.pod && hasWebhooks(spec) ? PLACEHOLDER : undefined,
       worker: spec.pod && { credentials, config: { ...workerLimits(spec, spec.pod), ...assets } },
     })),
   };

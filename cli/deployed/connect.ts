@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { clientSettings } from '../../core/aws/settings.ts';
 import { addToSet, applySet, FIELD_MANAGER } from '../../core/cluster-objects/apply.ts';
-import { accessOwner, watcherDeploymentName, watcherOwner } from '../../core/cluster-objects/names.ts';
+import { accessOwner, watcherDeploymentName, watcherOwner, webhookPlanName } from '../../core/cluster-objects/names.ts';
 import { createKube } from '../../core/kube/client.ts';
 import { kubeconfigFileCredentials } from '../../core/kube/kubeconfig.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
@@ -10,6 +10,7 @@ import { messageOf } from '../../core/lib/errors.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { awaitProbes } from '../../infra/installer/probe.ts';
 import { awaitRollouts } from '../../infra/installer/rollout.ts';
+import { awaitWebhooks, handOverToLambdas } from '../../infra/installer/webhooks.ts';
 import { workloadNames, type Deployment } from '../../infra/outputs.ts';
 import { readUserKubeconfig } from '../../local/cluster/user-kubeconfig.ts';
 import { withProgress } from '../progress.ts';
@@ -28,7 +29,7 @@ export interface ConnectOptions {
   readonly server: string | undefined;
   readonly credentialsOnly: boolean;
   readonly rotateTokens?: boolean;
-  /** How long to wait for the pods, and again for the probes. Without it, neither is waited for. */
+  /** How long to wait for the pods, and again for the probes and the webhooks. Without it, none is waited for. */
   readonly timeoutMs?: number | undefined;
 }
 
@@ -67,10 +68,14 @@ export async function connect(options: ConnectOptions, pause: Pause = sleep): Pr
     }
     const digests = await copyAccessKeys(clients);
     const workloads = objects?.watcher.map((object) => withKeyDigest(object, digests));
-    if (workloads) await applySet(transport, workloads, { owner: watcherOwner(prefix) });
+    const { timeoutMs } = options;
+    const owner = watcherOwner(prefix);
+    if (workloads && timeoutMs !== undefined) {
+      await handOverToLambdas(transport, workloads, { owner, signal: AbortSignal.timeout(timeoutMs) });
+    }
+    if (workloads) await applySet(transport, workloads, { owner });
     else await patchKeyDigests(clients, digests);
 
-    const { timeoutMs } = options;
     if (timeoutMs !== undefined) await verifyDelivery(transport, deployment, timeoutMs);
     // Only now, since the old pods needed their rights until they were replaced.
     if (objects) await applySet(transport, objects.access, { owner: accessOwner(prefix) });
@@ -94,9 +99,9 @@ async function retireTokens(clients: Clients, names: readonly string[], pause: P
   console.log('The old tokens are revoked.');
 }
 
-/** Waits for the pods, and then for a probe through each function's queue. Each of the two may take `timeoutMs`. */
+/** Waits for the pods, for a probe through each function's queue, and for the webhooks. Each may take `timeoutMs`. */
 async function verifyDelivery(transport: KubeTransport, deployment: Deployment, timeoutMs: number): Promise<void> {
-  const { namespace, revision, functions } = deployment;
+  const { prefix, namespace, revision, functions } = deployment;
   const places = workloadNames(deployment).map((name) => ({ name, namespace }));
   await withProgress('Waiting for the pods', () => awaitRollouts(transport, places, AbortSignal.timeout(timeoutMs)));
   const options = { revision, timeoutSeconds: timeoutMs / 1000 };
@@ -107,5 +112,13 @@ async function verifyDelivery(transport: KubeTransport, deployment: Deployment, 
     if (busy.includes(name))
       console.error(`warning: ${name} is busy with other events, and has not answered its probe`);
     else console.log(`${name}: probe answered`);
+  }
+  const plan = { name: webhookPlanName(prefix), namespace };
+  const inForce = await withProgress('Waiting for the webhooks', () =>
+    awaitWebhooks(transport, plan, AbortSignal.timeout(timeoutMs)),
+  );
+  for (const { name, health, reason } of inForce) {
+    if (health === 'waiting') console.error(oneLine(`warning: a webhook of ${name} is waiting: ${reason}`));
+    else console.log(`${name}: webhooks in force`);
   }
 }

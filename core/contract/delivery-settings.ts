@@ -1,4 +1,5 @@
 import type { FunctionSpec } from './manifest.ts';
+import { isAdmission, MAX_WEBHOOK_SECONDS, webhooksOf } from './webhook.ts';
 
 export const MAX_LAMBDA_SECONDS = 900;
 /** Time after a hook's timeout in which the runtime reports the failure. */
@@ -27,7 +28,8 @@ export interface DeliverySettings {
 
 /** The numbers that tie a function to its queue, shared by the stack and by `dev`. */
 export function deliverySettings({ hooks, pod }: FunctionSpec): DeliverySettings {
-  const longestRun = Math.max(...hooks.map((hook) => hook.timeoutSeconds));
+  const reviews = webhooksOf({ hooks }).map((each) => (isAdmission(each) ? each.timeoutSeconds : MAX_WEBHOOK_SECONDS));
+  const longestRun = Math.max(...hooks.map((hook) => hook.timeoutSeconds), ...reviews);
   const lambdaTimeoutSeconds = Math.min(longestRun + REPORTING_SECONDS, MAX_LAMBDA_SECONDS);
   return {
     lambdaTimeoutSeconds: pod ? longestRun + REPORTING_SECONDS : lambdaTimeoutSeconds,

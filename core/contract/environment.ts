@@ -47,6 +47,8 @@ export interface ListenerEnvironment extends SharedEnvironment {
   HOOKLINE_WEBHOOK_SECRET: string;
   /** `NAMESPACE/NAME` of the ConfigMap with the plan, which the listener then also registers. */
   HOOKLINE_WEBHOOK_PLAN: string;
+  /** Set where the stack cannot reach the cluster, and so retires webhooks through the bucket. */
+  HOOKLINE_WEBHOOK_RETIREMENT?: 'true';
   /** Default: 9443. */
   HOOKLINE_WEBHOOK_PORT?: string;
   /** Default: every address. */

@@ -1,9 +1,11 @@
+import type { NestedStack } from 'aws-cdk-lib';
 import { WebIdentityPrincipal, type Role, type User } from 'aws-cdk-lib/aws-iam';
 import type { Construct, IDependable } from 'constructs';
 import type { ClusterEnvironment } from '../../core/contract/environment.ts';
 import { STS_AUDIENCE, type PodCredentials } from '../kubernetes/pod-credentials.ts';
 import type { WatcherPlacement } from '../kubernetes/watcher.ts';
 import type { NodeLambda } from './node-lambda.ts';
+import type { RetirementProps } from './retirement.ts';
 
 /** All that differs between EKS and other clusters. */
 export interface ClusterLink {
@@ -16,6 +18,8 @@ export interface ClusterLink {
   connectLambda(name: string, parts: NodeLambda): LambdaAccess;
   /** Creates the role of a function that runs in the cluster, and lets its pods assume it. */
   createWorkerRole(scope: Construct, name: string, description: string): PodRole;
+  /** Unregisters a function's webhooks before it is deleted, if `startWatcher` is not there to do that. */
+  retireWebhooks?(scope: NestedStack, props: RetirementProps): void;
   /** Starts the watcher and the workers, if the stack can. They name every queue, so they come after the functions. */
   startWatcher?(placement: WatcherPlacement): IDependable;
 }

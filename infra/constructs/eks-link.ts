@@ -90,10 +90,11 @@ export class EksLink extends Construct implements ClusterLink {
 
   startWatcher(placement: WatcherPlacement): IDependable {
     const { project } = this.#props;
-    const { configMaps, controllers } = workloads(project.build.manifest, project.podPrograms, placement);
+    const { files, lambdas, controllers } = workloads(project.build.manifest, project.podPrograms, placement);
     const watcher = this.#installer.apply('Watcher', {
       owner: watcherOwner(placement.prefix),
-      objects: configMaps,
+      objects: files,
+      lambdas,
       lateObjects: controllers,
       prunes: this.#access,
     });

@@ -1,4 +1,4 @@
-import { SecretValue, Stack, Validations } from 'aws-cdk-lib';
+import { SecretValue, Stack, Validations, type NestedStack } from 'aws-cdk-lib';
 import { AccessKey, ArnPrincipal, Policy, Role, User } from 'aws-cdk-lib/aws-iam';
 import { CfnSecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
@@ -7,6 +7,7 @@ import { CREDENTIALS_FILE, type PodCredentials } from '../kubernetes/pod-credent
 import { webIdentityPrincipal, type ClusterLink, type LambdaAccess, type PodRole } from './cluster-link.ts';
 import { statement } from './grants.ts';
 import type { NodeLambda } from './node-lambda.ts';
+import { retireOnDelete, type RetirementProps } from './retirement.ts';
 
 export interface ExternalLinkProps {
   readonly oidcProviderArn: string | undefined;
@@ -81,6 +82,12 @@ export class ExternalLink extends Construct implements ClusterLink {
     ];
     const file = { [CREDENTIALS_FILE]: SecretValue.unsafePlainText(profiles.join('\n')) };
     return { role, credentials: storedKey(scope, 'KeySecret', `The Hookline function ${name}'s`, file) };
+  }
+
+  retireWebhooks(scope: NestedStack, props: RetirementProps): void {
+    retireOnDelete(scope, props);
+    // The registrar reads the marker with the watcher's key and rights, so those are deleted later.
+    scope.nestedStackResource!.node.addDependency(this);
   }
 
   /** Makes a key of each version. The older one keeps the pods working until `connect` has given them the newer. */

@@ -1,7 +1,7 @@
 import { Duration, NestedStack, Tags } from 'aws-cdk-lib';
 import type { Role } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
+import { CfnPermission, type Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
@@ -14,6 +14,7 @@ import { functionRevision, REVISION_TAG } from '../../core/contract/function-rev
 import { hasInbox, isController } from '../../core/contract/inbox.ts';
 import type { FunctionSpec } from '../../core/contract/manifest.ts';
 import { referenceVariable } from '../../core/contract/secret-variables.ts';
+import { hasWebhooks } from '../../core/contract/webhook.ts';
 import { hashOf } from '../../core/lib/hash.ts';
 import { FUNCTION_TAG, type FunctionOutput } from '../outputs.ts';
 import type { ClusterLink } from './cluster-link.ts';
@@ -100,6 +101,8 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
     };
     for (const [variable, value] of Object.entries(environment)) host.setVariable(variable, value);
 
+    const webhookLambda = hasWebhooks(spec) ? this.#serveWebhooks(name, props) : undefined;
+
     this.spec = spec;
     this.runOn = spec.pod ? 'cluster' : 'lambda';
     this.role = this.grantPrincipal = role;
@@ -111,6 +114,7 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
       ...own,
       ...(inbox && { inboxUrl: inbox.queueUrl }),
       concurrency: spec.maxConcurrency,
+      ...(webhookLambda && { webhookLambda }),
       ...host.output,
     };
   }
@@ -135,6 +139,18 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
     // Secrets Manager may not find a secret by an ARN that lacks its suffix.
     const secretId = secret.secretFullArn ?? secret.secretName;
     this.#host.setVariable(...referenceVariable({ variable, secretId, field }));
+  }
+
+  /** Returns the name of the Lambda that the listeners invoke, if there is one. */
+  #serveWebhooks(name: string, { cluster, project, bucket, key }: FunctionStackProps): string | undefined {
+    const functionName = this.#host.lambda?.functionName;
+    // The right is in the Lambda's own policy. It then lasts until a deploy's clean-up, as an old registration may.
+    if (functionName) {
+      const permission = { functionName, action: 'lambda:InvokeFunction', principal: cluster.watcherArn };
+      new CfnPermission(this, 'Listeners', permission);
+    }
+    cluster.retireWebhooks?.(this, { name, lambda: functionName, codeDir: project.retirementDir, bucket, key });
+    return functionName;
   }
 
   #checkName(name: string): void {

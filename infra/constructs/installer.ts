@@ -11,6 +11,7 @@ import { MAX_LAMBDA_SECONDS } from '../../core/contract/delivery-settings.ts';
 import type { InstallerEnvironment } from '../../core/contract/environment.ts';
 import { hashOf } from '../../core/lib/hash.ts';
 import { adminPolicyArn, PROPERTIES_VERSION, type SetProperties } from '../installer/properties.ts';
+import type { LambdaNames } from '../kubernetes/plan-lambdas.ts';
 import { allow } from './grants.ts';
 import { nodeLambda, type NodeLambda } from './node-lambda.ts';
 import type { HooklineProps } from './props.ts';
@@ -25,6 +26,8 @@ export interface ObjectSet {
   readonly objects: readonly PlainObject[];
   /** These are produced at synth and written into the template. They are applied last. */
   readonly lateObjects?: () => readonly PlainObject[];
+  /** For the plan of the webhooks, if `objects` has one. */
+  readonly lambdas?: LambdaNames;
   /** A deploy takes nothing away from this set until another one `prunes` it. */
   readonly addOnly?: boolean;
   /** The resource of an `addOnly` set, to prune once this set's pods and probes have passed. */
@@ -70,7 +73,10 @@ export class Installer extends Construct {
     this.#prerequisites = network || proxy ? [entry, this.#addResponder()] : [entry];
   }
 
-  apply(id: string, { owner, objects, lateObjects = () => [], addOnly, prunes }: ObjectSet): CustomResource {
+  apply(
+    id: string,
+    { owner, objects, lateObjects = () => [], lambdas = {}, addOnly, prunes }: ObjectSet,
+  ): CustomResource {
     const { clusterName, project, network, proxy } = this.#props;
     const json = JSON.stringify(objects);
     const path = join(project.scratchDir, `${hashOf(json)}.json`);
@@ -85,6 +91,7 @@ export class Installer extends Construct {
       ObjectsBucket: asset.s3BucketName,
       ObjectsKey: asset.s3ObjectKey,
       LateObjects: Stack.of(this).toJsonString(Lazy.any({ produce: lateObjects })),
+      Lambdas: Object.keys(lambdas).length > 0 ? lambdas : undefined,
       AddOnly: addOnly ? 'true' : undefined,
       Prunes: prunes && this.#sets.get(prunes),
     };

@@ -5,6 +5,7 @@ import { describeAddress } from '../../core/kube/eks-address.ts';
 import type { KubeTransport } from '../../core/kube/transport.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import { createLogger } from '../../core/lib/log.ts';
+import { isWebhookPlan, withLambdas } from '../kubernetes/plan-lambdas.ts';
 import { WATCHER_APP } from '../kubernetes/watcher.ts';
 import { withAdminPolicy } from './admin-policy.ts';
 import { connect } from './cluster.ts';
@@ -14,11 +15,12 @@ import { setPropertiesSchema, type ClusterAttributes, type SetProperties } from 
 import type { ResourceRequest } from './protocol.ts';
 import { retryUntil } from './retry.ts';
 import { awaitRollouts } from './rollout.ts';
+import { awaitWebhooks, handOverToLambdas } from './webhooks.ts';
 
 export interface Deadlines {
   readonly connecting: AbortSignal;
   readonly applying: AbortSignal;
-  /** Starts a new deadline: one for the pods, one for the probes and one for pruning. */
+  /** Starts a new deadline: one each for the pods, the probes, the webhooks and pruning. */
   readonly waiting: () => AbortSignal;
 }
 
@@ -77,6 +79,7 @@ async function install(
   // Objects may have been stored under the new schema already, and the old one must not fail a rollback.
   const objects = plan.objects.filter((object) => !(rollingBack && isCrd(object)));
   const { applying: signal } = deadlines;
+  if (!rollingBack) await handOverToLambdas(transport, objects, { owner, signal: deadlines.waiting() });
   // A rollback prunes at once, so that a failed deploy leaves no extra right behind.
   const apply = addOnly && !rollingBack ? addToSet : applySet;
   await retryUntil(signal, () => apply(transport, objects, { owner, signal }));
@@ -88,6 +91,8 @@ async function install(
   const watcher = deployments.find(({ labels }) => labels?.['app.kubernetes.io/name'] === WATCHER_APP);
   const busy = watcher ? await awaitProbes(transport, watcher, deadlines.waiting()) : [];
   if (busy.length > 0) createLogger().warn('some functions were too busy to answer their probe', { functions: busy });
+  const webhookPlan = objects.find(isWebhookPlan);
+  if (webhookPlan) await awaitWebhooks(transport, webhookPlan.metadata, deadlines.waiting());
   if (!prunes) return;
   const pruning = deadlines.waiting();
   await retryUntil(pruning, () => applySet(transport, prunes.objects, { owner: prunes.owner, signal: pruning }));
@@ -101,11 +106,11 @@ function refuseMove(physicalId: string, cluster: string): void {
 }
 
 async function readPlan(properties: SetProperties, signal: AbortSignal): Promise<Plan> {
-  const { Owner, ObjectsBucket, ObjectsKey, LateObjects, AddOnly, Prunes } = properties;
+  const { Owner, ObjectsBucket, ObjectsKey, LateObjects, Lambdas = {}, AddOnly, Prunes } = properties;
   const read = (key: string): Promise<PlainObject[]> => readObjects(ObjectsBucket, key, signal);
   return {
     owner: Owner,
-    objects: [...(await read(ObjectsKey)), ...(JSON.parse(LateObjects) as PlainObject[])],
+    objects: [...withLambdas(await read(ObjectsKey), Lambdas), ...(JSON.parse(LateObjects) as PlainObject[])],
     addOnly: AddOnly !== undefined,
     prunes: Prunes && { owner: Prunes.Owner, objects: await read(Prunes.ObjectsKey) },
   };

@@ -12,6 +12,8 @@ export const setPropertiesSchema = z.object({
   ObjectsKey: z.string(),
   /** A JSON list of further objects. */
   LateObjects: z.string(),
+  /** The names of the Lambdas that have webhooks, by function. */
+  Lambdas: z.record(z.string(), z.string()).optional(),
   /** Set if a deploy only adds to this set. A later resource then prunes it. */
   AddOnly: z.literal('true').optional(),
   /** The add-only set to prune once this set's pods and probes have passed. Its list is in the same bucket. */

@@ -10,7 +10,7 @@ export const WORKER_ENTRY = 'worker.mjs';
 /** A ConfigMap holds 1 MiB. A longer bundle is spread over several. */
 const PART_BYTES = 1_000_000;
 
-const START_WATCHER = `writeFileSync(target, code);
+const START_MODULE = `writeFileSync(target, code);
 await import(target);`;
 
 const START_WORKER = `mkdirSync(target, { recursive: true });
@@ -25,7 +25,7 @@ interface Place {
 /** The watcher's code and manifest, to be mounted in one folder. */
 export function watcherConfigMaps(manifest: Manifest, compressed: Buffer, place: Place): PlainObject[] {
   const parts = split('watcher', compressed);
-  const data = { [LAUNCHER_FILE]: launcher(parts, START_WATCHER), [MANIFEST_FILE]: JSON.stringify(manifest) };
+  const data = { [LAUNCHER_FILE]: launcher(parts, START_MODULE), [MANIFEST_FILE]: JSON.stringify(manifest) };
   return [
     ...parts.map((binaryData) => configMap(place, 'code', { binaryData })),
     configMap(place, 'manifest', { data }),
@@ -34,12 +34,17 @@ export function watcherConfigMaps(manifest: Manifest, compressed: Buffer, place:
 
 /** The program that all workers of a deployment share. Each fetches its own function's code from S3. */
 export function workerConfigMaps(compressed: Buffer, place: Place): PlainObject[] {
-  const parts = split('worker', compressed);
-  const data = { [LAUNCHER_FILE]: launcher(parts, START_WORKER) };
-  return [
-    ...parts.map((binaryData) => configMap(place, 'worker', { binaryData })),
-    configMap(place, 'worker', { data }),
-  ];
+  return programConfigMaps('worker', compressed, START_WORKER, place);
+}
+
+export function listenerConfigMaps(compressed: Buffer, place: Place): PlainObject[] {
+  return programConfigMaps('listener', compressed, START_MODULE, place);
+}
+
+function programConfigMaps(program: string, compressed: Buffer, start: string, place: Place): PlainObject[] {
+  const parts = split(program, compressed);
+  const data = { [LAUNCHER_FILE]: launcher(parts, start) };
+  return [...parts.map((binaryData) => configMap(place, program, { binaryData })), configMap(place, program, { data })];
 }
 
 /** The name holds a hash of the content, so a change replaces the pod and no pod sees half of an update. */

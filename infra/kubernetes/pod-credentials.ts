@@ -18,7 +18,7 @@ export const STS_AUDIENCE = 'sts.amazonaws.com';
 export const CREDENTIALS_FILE = 'credentials';
 const AWS_DIR = '/var/run/secrets/hookline.dev/aws';
 
-interface PodAdditions {
+export interface PodAdditions {
   readonly env: readonly object[];
   readonly volumeMounts: readonly object[];
   readonly volumes: readonly object[];

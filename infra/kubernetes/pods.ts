@@ -10,8 +10,18 @@ export const DEFAULT_IMAGE =
 /** The user `node` of that image. */
 const USER_ID = 1000;
 
+/** An update then needs no room for an extra pod, and no volume that two pods can mount. */
+const STOP_FIRST = { maxSurge: 0, maxUnavailable: 1 };
+export const START_FIRST = { maxSurge: 1, maxUnavailable: 0 };
+
 /** A Deployment whose pods have its own labels. */
-export function deploymentOf(metadata: Metadata, replicas: number, annotations: object, spec: object): PlainObject {
+export function deploymentOf(
+  metadata: Metadata,
+  replicas: number,
+  annotations: object,
+  spec: object,
+  rollingUpdate = STOP_FIRST,
+): PlainObject {
   const { labels } = metadata;
   return {
     apiVersion: 'apps/v1',
@@ -19,8 +29,7 @@ export function deploymentOf(metadata: Metadata, replicas: number, annotations: 
     metadata,
     spec: {
       replicas,
-      // An update then needs no room for an extra pod, and no volume that two pods can mount.
-      strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
+      strategy: { type: 'RollingUpdate', rollingUpdate },
       // Long enough for a pod that crashes, or replaces itself, never to count as available.
       minReadySeconds: 20,
       // An older revision names ConfigMaps that are gone.
@@ -29,6 +38,23 @@ export function deploymentOf(metadata: Metadata, replicas: number, annotations: 
       template: { metadata: { labels, annotations }, spec },
     },
   };
+}
+
+/** For the pods that have the budget's own labels. One that is broken anyway must not block the drain of a node. */
+export function disruptionBudget(metadata: Metadata): PlainObject {
+  const selector = { matchLabels: metadata.labels };
+  const spec = { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector };
+  return { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata, spec };
+}
+
+/** An affinity. It is only preferred, so that a cluster with one node runs every replica. */
+export function preferOtherNodes(matchLabels: object): object {
+  const labelSelector = { matchLabels };
+  const preferredDuringSchedulingIgnoredDuringExecution = [
+    { weight: 100, podAffinityTerm: { labelSelector, topologyKey: 'kubernetes.io/hostname' } },
+    { weight: 50, podAffinityTerm: { labelSelector, topologyKey: 'topology.kubernetes.io/zone' } },
+  ];
+  return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution } };
 }
 
 export const RESTRICTED_POD = {
@@ -76,6 +102,19 @@ export function waitingStartupProbe(isUp: string, argument: string): object {
   return { exec, timeoutSeconds: START_WAIT_SECONDS + 15, periodSeconds: 2, failureThreshold: 4 };
 }
 
+/** A startup probe that waits for a URL on the pod's own loopback. Its own agent bypasses any proxy. */
+export function waitingForAnswer(scheme: 'http' | 'https', port: number, path: string): object {
+  // The listener's certificate names its Service, and like the kubelet's own probes, this does not check it.
+  const agent = scheme === 'http' ? 'new http.Agent()' : 'new https.Agent({ rejectUnauthorized: false })';
+  const answersOk = `await new Promise((resolve) => ${scheme}
+  .get(process.argv[1], { agent: ${agent} }, (answer) => resolve(answer.resume().statusCode === 200))
+  .on('error', () => resolve(false)))`;
+  return waitingStartupProbe(answersOk, `${scheme}://127.0.0.1:${port}${path}`);
+}
+
+export const configMapSources = (configMaps: readonly PlainObject[]): object[] =>
+  configMaps.map(({ metadata }) => ({ configMap: { name: metadata.name } }));
+
 /** A volume with the files of the ConfigMaps, and one more file that holds an annotation of the pod. */
 export function filesVolume(
   name: string,
@@ -84,31 +123,26 @@ export function filesVolume(
   annotation: string,
 ): object {
   const downwardAPI = { items: [{ path, fieldRef: { fieldPath: `metadata.annotations['${annotation}']` } }] };
-  const sources = [...configMaps.map(({ metadata }) => ({ configMap: { name: metadata.name } })), { downwardAPI }];
-  return { name, projected: { sources } };
+  return { name, projected: { sources: [...configMapSources(configMaps), { downwardAPI }] } };
 }
 
-interface OpenPort {
-  readonly port: number;
-  /** Default: all. */
-  readonly namespaces: readonly string[] | undefined;
+/** An ingress rule that opens a port to the pods of some namespaces, or by default of all. */
+export function openToPods(port: number, values: readonly string[] | undefined): object {
+  const selector = values ? { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values }] } : {};
+  return { from: [{ namespaceSelector: selector }], ports: [{ port }] };
 }
 
 /**
- * Denies ingress to the pods that have the policy's own labels, except on one port. The kubelet's probes still pass.
+ * Denies ingress to the pods that have the policy's own labels, except by the rules. The kubelet's probes still pass.
  * Egress stays as the cluster has it: a NetworkPolicy cannot name AWS's endpoints, and a rule that allowed every
  * address would undo an administrator's default deny.
  */
-export function ingressPolicy(metadata: Metadata, open?: OpenPort): PlainObject {
-  const ingress = open && [{ from: [{ namespaceSelector: selectorOf(open) }], ports: [{ port: open.port }] }];
+export function ingressPolicy(metadata: Metadata, rules: readonly object[]): PlainObject {
+  const ingress = rules.length > 0 ? rules : undefined;
   return {
     apiVersion: 'networking.k8s.io/v1',
     kind: 'NetworkPolicy',
     metadata,
     spec: { podSelector: { matchLabels: metadata.labels }, policyTypes: ['Ingress'], ingress },
   };
-}
-
-function selectorOf({ namespaces: values }: OpenPort): object {
-  return values ? { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values }] } : {};
 }

@@ -2,6 +2,7 @@ import {
   watcherDeploymentName,
   watcherLeaseName,
   watcherServiceAccountName,
+  webhookServerName,
 } from '../../core/cluster-objects/names.ts';
 import type { PlainObject } from '../../core/cluster-objects/objects.ts';
 import type { WatcherEnvironment } from '../../core/contract/environment.ts';
@@ -10,17 +11,27 @@ import type { ProbeEnvironment } from '../../core/contract/probe.ts';
 import type { TelemetryEnvironment } from '../../core/contract/telemetry.ts';
 import type { DeploymentOutput, FunctionOutput } from '../outputs.ts';
 import { LAUNCHER_FILE, MANIFEST_FILE } from './config-maps.ts';
+import {
+  listenerContainer,
+  LISTENER_GRACE_SECONDS,
+  LISTENER_INGRESS,
+  listenerService,
+  listenerVolume,
+} from './listener.ts';
 import { podCredentials } from './pod-credentials.ts';
 import {
   DEFAULT_IMAGE,
   defaultResources,
   deploymentOf,
+  disruptionBudget,
   filesVolume,
   ingressPolicy,
+  openToPods,
+  preferOtherNodes,
   RESTRICTED_CONTAINER,
   RESTRICTED_POD,
   variables,
-  waitingStartupProbe,
+  waitingForAnswer,
 } from './pods.ts';
 
 export const WATCHER_APP = 'hookline-watcher';
@@ -32,18 +43,18 @@ const FILES_DIR = '/opt/hookline';
 const HTTP_PORT = 8080;
 const QUEUES_FILE = 'queues.json';
 const QUEUES_ANNOTATION = 'hookline.dev/queues';
-/** An expression for the startup probe. It uses an agent of its own, in order to bypass any proxy. */
-const ANSWERS_OK = `await new Promise((resolve) => http
-  .get(process.argv[1], { agent: new http.Agent() }, (answer) => resolve(answer.resume().statusCode === 200))
-  .on('error', () => resolve(false)))`;
 
 /** The parts of a deployment that its pods need. Under CDK, the region, the bucket and the URLs are tokens. */
 export interface WatcherPlacement extends Omit<DeploymentOutput, 'version' | 'revision'> {
-  readonly functions: readonly Pick<FunctionOutput, 'name' | 'queueUrl' | 'inboxUrl' | 'worker'>[];
+  readonly functions: readonly Pick<FunctionOutput, 'name' | 'queueUrl' | 'inboxUrl' | 'worker' | 'webhookLambda'>[];
 }
 
-/** The watcher's Deployment, with its NetworkPolicy and its PodDisruptionBudget. */
-export function watcherWorkload(placement: WatcherPlacement, configMaps: readonly PlainObject[]): PlainObject[] {
+/** The watcher's Deployment, with its NetworkPolicy and its PodDisruptionBudget. `listener` is the code of that container. */
+export function watcherWorkload(
+  placement: WatcherPlacement,
+  configMaps: readonly PlainObject[],
+  listener?: readonly PlainObject[],
+): PlainObject[] {
   const { prefix, namespace, watcher, functions } = placement;
   const labels = { 'app.kubernetes.io/name': WATCHER_APP, 'app.kubernetes.io/instance': prefix };
   const metadata = { name: watcherDeploymentName(prefix), namespace, labels };
@@ -57,19 +68,24 @@ export function watcherWorkload(placement: WatcherPlacement, configMaps: readonl
   const annotations = {
     'prometheus.io/scrape': 'true',
     'prometheus.io/port': String(HTTP_PORT),
+    ...(listener && { 'kubectl.kubernetes.io/default-container': 'watcher' }),
     // The URLs are in the pod template, so that a new one replaces the pods.
     [QUEUES_ANNOTATION]: JSON.stringify(Object.fromEntries(urls)),
   };
-  // A watcher that is broken anyway must not block the drain of a node.
-  const budget = { maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow', selector: { matchLabels: labels } };
   return [
-    ingressPolicy(metadata, { port: HTTP_PORT, namespaces: watcher.metricsFrom }),
-    { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata, spec: budget },
-    deploymentOf(metadata, REPLICAS, annotations, podSpec(placement, labels, configMaps)),
+    ingressPolicy(metadata, [openToPods(HTTP_PORT, watcher.metricsFrom), ...(listener ? [LISTENER_INGRESS] : [])]),
+    disruptionBudget(metadata),
+    ...(listener ? [listenerService({ ...metadata, name: webhookServerName(prefix) })] : []),
+    deploymentOf(metadata, REPLICAS, annotations, podSpec(placement, labels, configMaps, listener)),
   ];
 }
 
-function podSpec(placement: WatcherPlacement, labels: object, configMaps: readonly PlainObject[]): object {
+function podSpec(
+  placement: WatcherPlacement,
+  labels: object,
+  configMaps: readonly PlainObject[],
+  listener: readonly PlainObject[] | undefined,
+): object {
   const { image = DEFAULT_IMAGE, memoryMb = DEFAULT_MEMORY_MB, nodeSelector, ...settings } = placement.watcher;
   const credentials = podCredentials(placement.prefix, placement.watcherCredentials);
   const container = {
@@ -79,7 +95,7 @@ function podSpec(placement: WatcherPlacement, labels: object, configMaps: readon
     command: ['node', '--max-semi-space-size=4', `${FILES_DIR}/${LAUNCHER_FILE}`, '/tmp/watcher.mjs'],
     env: [...plainVariables(placement), ...credentials.env],
     ports: [{ name: 'http', containerPort: HTTP_PORT }],
-    startupProbe: waitingStartupProbe(ANSWERS_OK, `http://127.0.0.1:${HTTP_PORT}/readyz`),
+    startupProbe: waitingForAnswer('http', HTTP_PORT, '/readyz'),
     // A long list can keep the process busy for seconds, and a restart would only begin it again.
     livenessProbe: { httpGet: { path: '/healthz', port: 'http' }, timeoutSeconds: 5, failureThreshold: 6 },
     readinessProbe: { httpGet: { path: '/readyz', port: 'http' }, timeoutSeconds: 5, periodSeconds: 5 },
@@ -98,22 +114,14 @@ function podSpec(placement: WatcherPlacement, labels: object, configMaps: readon
     tolerations: settings.tolerations,
     priorityClassName: settings.priorityClassName,
     imagePullSecrets: settings.imagePullSecrets,
-    affinity: { podAntiAffinity: preferOtherNodes({ matchLabels: labels }) },
-    containers: [container],
+    affinity: preferOtherNodes(labels),
+    terminationGracePeriodSeconds: listener && LISTENER_GRACE_SECONDS,
+    containers: [container, ...(listener ? [listenerContainer(placement, image, credentials)] : [])],
     volumes: [
       filesVolume('files', configMaps, QUEUES_FILE, QUEUES_ANNOTATION),
       { name: 'tmp', emptyDir: { sizeLimit: '64Mi' } },
       ...credentials.volumes,
-    ],
-  };
-}
-
-/** Only preferred, so that a cluster with one node runs both. */
-function preferOtherNodes(labelSelector: object): object {
-  return {
-    preferredDuringSchedulingIgnoredDuringExecution: [
-      { weight: 100, podAffinityTerm: { labelSelector, topologyKey: 'kubernetes.io/hostname' } },
-      { weight: 50, podAffinityTerm: { labelSelector, topologyKey: 'topology.kubernetes.io/zone' } },
+      ...(listener ? [listenerVolume(listener)] : []),
     ],
   };
 }

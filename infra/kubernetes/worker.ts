@@ -1,9 +1,14 @@
 import * as z from 'zod';
-import { functionServiceAccountName, workerDeploymentName } from '../../core/cluster-objects/names.ts';
+import {
+  functionServiceAccountName,
+  webhookServerName,
+  workerDeploymentName,
+} from '../../core/cluster-objects/names.ts';
 import type { PlainObject } from '../../core/cluster-objects/objects.ts';
 import { deliverySettings } from '../../core/contract/delivery-settings.ts';
 import type { FunctionSpec, Manifest } from '../../core/contract/manifest.ts';
 import { WORKER_DIRS, type PodSpec } from '../../core/contract/pod.ts';
+import { hasWebhooks } from '../../core/contract/webhook.ts';
 import {
   READY_FILE,
   WORKER_VERSION,
@@ -13,15 +18,25 @@ import {
   type WorkerEnvironment,
 } from '../../core/contract/worker.ts';
 import { LAUNCHER_FILE } from './config-maps.ts';
+import {
+  certificatesVariable,
+  LISTENER_GRACE_SECONDS,
+  LISTENER_INGRESS,
+  LISTENING_CONTAINER,
+  listenerService,
+} from './listener.ts';
 import { podCredentialsSchema, workerCredentials } from './pod-credentials.ts';
 import {
   DEFAULT_IMAGE,
   defaultResources,
   deploymentOf,
+  disruptionBudget,
   filesVolume,
   ingressPolicy,
+  preferOtherNodes,
   RESTRICTED_CONTAINER,
   RESTRICTED_POD,
+  START_FIRST,
   variables,
   waitingStartupProbe,
 } from './pods.ts';
@@ -55,14 +70,15 @@ export function workerLimits(spec: FunctionSpec, pod: PodSpec): Omit<WorkerConfi
   };
 }
 
-/** A Deployment and its NetworkPolicy for each function that runs in the cluster. */
+/** A Deployment and its NetworkPolicy for each function that runs in the cluster, and what its webhooks need. */
 export function workerDeployments(
   { functions }: Manifest,
   placement: WatcherPlacement,
   configMaps: readonly PlainObject[],
 ): PlainObject[] {
   const { prefix, namespace } = placement;
-  return functions.flatMap(({ name, pod }) => {
+  return functions.flatMap((spec) => {
+    const { name, pod } = spec;
     const worker = placement.functions.find((output) => output.name === name)?.worker;
     if (!pod || !worker) return [];
     const labels = {
@@ -73,16 +89,25 @@ export function workerDeployments(
     const metadata = { name: workerDeploymentName(prefix, name), namespace, labels };
     // The pod reads this as a file, since Kubernetes would expand `$(NAME)` in a variable. A change replaces the pod.
     const annotations = { [CONFIG_ANNOTATION]: JSON.stringify(worker.config) };
-    const spec = podSpec(pod, worker, placement, configMaps);
-    return [ingressPolicy(metadata), deploymentOf(metadata, pod.replicas, annotations, spec)];
+    const server = hasWebhooks(spec) ? webhookServerName(prefix, name) : undefined;
+    const pods = podSpec(pod, worker, placement, configMaps, server);
+    if (!server) return [ingressPolicy(metadata, []), deploymentOf(metadata, pod.replicas, annotations, pods)];
+    // The API server waits for these pods, so one must be ready at every moment.
+    return [
+      ingressPolicy(metadata, [LISTENER_INGRESS]),
+      disruptionBudget(metadata),
+      listenerService({ ...metadata, name: server }),
+      deploymentOf(metadata, pod.replicas, annotations, { ...pods, affinity: preferOtherNodes(labels) }, START_FIRST),
+    ];
   });
 }
 
 function podSpec(
   pod: PodSpec,
   worker: WorkerPlacement,
-  { prefix, region, watcher, proxy }: WatcherPlacement,
+  { prefix, namespace, region, watcher, proxy }: WatcherPlacement,
   configMaps: readonly PlainObject[],
+  server: string | undefined,
 ): object {
   const { function: name, memoryMb, concurrency, drainSeconds, layers } = worker.config;
   const { volumes = [], volumeMounts = [], resources } = pod;
@@ -91,14 +116,16 @@ function podSpec(
     HOOKLINE_WORKER_CONFIG: `${WORKER_DIRS.files}/${CONFIG_FILE}`,
     HOOKLINE_WORKER_DIR: RUN_DIR,
   };
+  const listening = server && certificatesVariable(namespace, server);
   const hasOwnTemp = volumeMounts.some(({ mountPath }) => mountPath === WORKER_DIRS.temp);
   const container = {
     name: 'worker',
     image: pod.image ?? watcher.image ?? DEFAULT_IMAGE,
     command: ['node', `${WORKER_DIRS.files}/${LAUNCHER_FILE}`, `${WORKER_DIRS.work}/program`],
-    env: [...variables({ ...own, HOME: WORKER_DIRS.temp }, region, proxy), ...credentials.env],
+    env: [...variables({ ...own, ...listening, HOME: WORKER_DIRS.temp }, region, proxy), ...credentials.env],
     envFrom: pod.envFrom,
     startupProbe: waitingStartupProbe('fs.existsSync(process.argv[1])', `${RUN_DIR}/${READY_FILE}`),
+    ...(server && LISTENING_CONTAINER),
     volumeMounts: [
       { name: 'hookline-files', mountPath: WORKER_DIRS.files, readOnly: true },
       { name: 'hookline-work', mountPath: WORKER_DIRS.work },
@@ -116,7 +143,7 @@ function podSpec(
     ...RESTRICTED_POD,
     // The pod's pause process then reaps the processes that hooks leave behind, which Node would not.
     shareProcessNamespace: true,
-    terminationGracePeriodSeconds: drainSeconds + CLOSING_SECONDS,
+    terminationGracePeriodSeconds: drainSeconds + CLOSING_SECONDS + (server ? LISTENER_GRACE_SECONDS : 0),
     nodeSelector: { 'kubernetes.io/os': 'linux', ...architecture, ...pod.nodeSelector },
     tolerations: pod.tolerations,
     priorityClassName: pod.priorityClassName,

@@ -50,6 +50,8 @@ const VARIANTS = {
 };
 /** These have three handlers. One is enough for the others. */
 const WITH_THREE = ['Eks', 'Private', 'Rotating'];
+/** CloudFormation would replace this if it were in a template. */
+const REFERENCE = '{{resolve:ssm:name}}';
 let project, single, app, dir, eks;
 
 beforeAll(async () => {
@@ -81,6 +83,16 @@ beforeAll(async () => {
     ).dir,
   );
   new Hookline(new Stack(app, 'Inboxes'), 'Hookline', { project: withInboxes, cluster: EKS, ...REVIEWED });
+  const policy = (more: string) => `export default { for: { apiVersion: 'v1', kind: 'Pod' }, ${more}, validate() {} };`;
+  const policies = {
+    'functions/guard.ts': policy(`matchConditions: [{ name: 'a', expression: "object.kind != '${REFERENCE}'" }]`),
+    'functions/inside.ts': policy("runOn: 'cluster'"),
+    'functions/plain.ts': idleHandler(),
+  };
+  const withWebhooks = await loadProject((await createProject(policies)).dir);
+  for (const name of ['Eks', 'Key']) {
+    new Hookline(new Stack(app, `${name}Webhooks`), 'Hookline', { project: withWebhooks, ...VARIANTS[name] });
+  }
   dir = app.synth().directory;
   eks = readAssembly(dir, 'Eks');
 });
@@ -456,6 +468,56 @@ test('an inbox takes reports from its controller alone, and events from its own 
   ]);
   expect([nodes, spot].map((template) => JSON.stringify(template).includes('/store/'))).toEqual([true, false]);
   expect(Object.values(eks.nested).map(inboxOf)).toEqual([undefined, undefined, undefined]);
+});
+
+describe('webhooks', () => {
+  const nestedOf = ({ nested }, name: string) => Object.entries(nested).find(([id]) => id.startsWith(`Fn${name}`));
+
+  test.each(['Eks', 'Key'])('leave no trace in a stack without any: %s', (name) => {
+    const { parent, nested } = readAssembly(dir, name);
+    expect(JSON.stringify([parent, nested])).not.toMatch(/webhook|listener|retire|ReviewFailures|InvokeFunction/i);
+  });
+
+  test.each(['EksWebhooks', 'KeyWebhooks'])(
+    'let the watcher invoke only their own Lambdas, and have alarms: %s',
+    (name) => {
+      const assembly = readAssembly(dir, name);
+      const permissions = (of: string) => resourcesOf(nestedOf(assembly, of)[1], 'AWS::Lambda::Permission');
+      expect(['Guard', 'Inside', 'Plain'].map((of) => permissions(of).length)).toEqual([1, 0, 0]);
+      expect(JSON.stringify(permissions('Guard')[0].Properties.Principal)).toMatch(/Watcher(Role|User)/);
+      expect(JSON.stringify(assembly.parent)).not.toContain('InvokeFunction');
+      const metrics = resourcesOf(assembly.parent, 'AWS::CloudWatch::Alarm').map(
+        ({ Properties }) => Properties.MetricName,
+      );
+      expect(metrics).toEqual(expect.arrayContaining(['ReviewFailures', 'WebhooksBroken']));
+      expect(JSON.stringify(dashboardOf(assembly.parent))).toContain('{Hookline,Deployment,Function} MetricName');
+    },
+  );
+
+  test("on EKS keep users' text out of the template, and are removed before the functions", () => {
+    const { parent, nested, assetPath } = readAssembly(dir, 'EksWebhooks');
+    const { id, Properties } = resourcesOf(parent, 'Custom::HooklineObjects').at(-1);
+    expect(JSON.stringify([parent, nested])).not.toMatch(/resolve:ssm:name|HooklineRetirement/);
+    expect(JSON.stringify(readJson(assetPath(Properties.ObjectsKey)))).toContain(REFERENCE);
+    expect(Object.keys(Properties.Lambdas)).toEqual(['guard']);
+    expect(waitsFor(parent, id)).toEqual(expect.arrayContaining(Object.keys(nested)));
+  });
+
+  test.each(['Guard', 'Inside'])(
+    "elsewhere are retired before all else of %s, and before the watcher's key",
+    (name) => {
+      const assembly = readAssembly(dir, 'KeyWebhooks');
+      const [stackId, template] = nestedOf(assembly, name);
+      const [{ id }] = resourcesOf(template, 'Custom::HooklineRetirement');
+      const others = Object.keys(template.Resources).filter(
+        (other) => other !== id && !/Alarm|CDKMetadata/.test(other),
+      );
+      expect(waitsFor(template, id).sort()).toEqual(others.sort());
+      const ofWatcher = Object.keys(assembly.parent.Resources).filter((other) => other.includes('ExternalWatcher'));
+      expect(ofWatcher.join()).toContain('WatcherKey');
+      expect(waitsFor(assembly.parent, stackId)).toEqual(expect.arrayContaining(ofWatcher));
+    },
+  );
 });
 
 describe('cdk synth', () => {

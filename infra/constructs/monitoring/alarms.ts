@@ -17,6 +17,7 @@ import { parseSchedule } from '../../../core/contract/schedule.ts';
 import {
   MODULE_PROBLEMS_METRIC,
   STALE_EVENT_SECONDS,
+  WEBHOOKS_BROKEN_METRIC,
   type RunbookEntry,
   type WatcherMetric,
 } from '../../../core/contract/telemetry.ts';
@@ -133,6 +134,26 @@ export function modulesAlarm(scope: Construct, context: AlarmContext, { hooks }:
     evaluationPeriods: 3,
     datapointsToAlarm: 2,
   });
+}
+
+/** A failing webhook refuses writes or lets them through unchecked, so these ring within minutes. */
+export function webhookAlarms(scope: Construct, context: AlarmContext): Alarm[] {
+  const sustained = { evaluationPeriods: 5, datapointsToAlarm: 3 };
+  const specs: AlarmSpec[] = [
+    {
+      entry: 'webhook-failing',
+      meaning: 'Reviews have failed in 3 of 5 minutes, so their failurePolicy decides.',
+      metric: ownMetric(context.deployment, 'ReviewFailures', { statistic: 'Sum', period: MINUTE }),
+      ...sustained,
+    },
+    {
+      entry: 'webhook-broken',
+      meaning: "The API server cannot reach a function's webhooks, or their configuration has been deleted.",
+      metric: ownMetric(context.deployment, WEBHOOKS_BROKEN_METRIC, { statistic: 'Maximum', period: MINUTE }),
+      ...sustained,
+    },
+  ];
+  return specs.map((spec) => createAlarm(scope, context, spec));
 }
 
 export function alarmId(entry: RunbookEntry): string {

@@ -7,14 +7,20 @@ import {
   type IWidget,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
-import { MODULE_METRICS, MODULE_PROBLEMS_METRIC, type WatcherMetric } from '../../../core/contract/telemetry.ts';
+import {
+  MODULE_METRICS,
+  MODULE_PROBLEMS_METRIC,
+  WEBHOOKS_BROKEN_METRIC,
+  type WatcherMetric,
+} from '../../../core/contract/telemetry.ts';
 import type { HooklineFunction } from '../props.ts';
 import type { AlarmContext } from './alarms.ts';
-import { byHook, ownMetric } from './metrics.ts';
+import { byHook, ownMetric, reviewsByFunction } from './metrics.ts';
 
 export interface DashboardContent {
   readonly alarms: Alarm[];
   readonly hasModules: boolean;
+  readonly hasWebhooks: boolean;
   readonly deadLetterQueue: IQueue;
   readonly functions: ReadonlyMap<string, HooklineFunction>;
 }
@@ -36,6 +42,23 @@ export function dashboardWidgets({ deployment, runbook }: AlarmContext, content:
   const markdown = `${commands.join(' and ')} say more. Runbook: ${runbook}`;
   const moduleCounts = Object.values(MODULE_METRICS).map((name) => ownMetric(deployment, name, { statistic: 'Sum' }));
   const moduleProblems = ownMetric(deployment, MODULE_PROBLEMS_METRIC, { statistic: 'Maximum' });
+  const reviews = [
+    graph(
+      'Review duration by function (p99, ms)',
+      [reviewsByFunction(deployment, 'ReviewDuration', 'p99')],
+      [ownMetric(deployment, 'Reviews', { statistic: 'Sum' })],
+    ),
+    graph(
+      'Denials by function',
+      [reviewsByFunction(deployment, 'ReviewDenials', 'Sum')],
+      [ownMetric(deployment, 'ReviewsNotEnforced', { statistic: 'Sum' })],
+    ),
+    graph(
+      'Failed reviews by function',
+      [reviewsByFunction(deployment, 'ReviewFailures', 'Sum')],
+      [ownMetric(deployment, WEBHOOKS_BROKEN_METRIC, { statistic: 'Maximum' })],
+    ),
+  ];
 
   const rows = [
     [new TextWidget({ markdown, width: FULL_WIDTH, height: 1 })],
@@ -70,6 +93,7 @@ export function dashboardWidgets({ deployment, runbook }: AlarmContext, content:
         parts.runOn === 'lambda' ? parts.lambda.metricThrottles({ label }) : [],
       ),
     ],
+    content.hasWebhooks ? reviews : [],
     content.hasModules ? [graph('Modules', moduleCounts, [moduleProblems])] : [],
   ];
   return rows.filter((row) => row.length > 0);

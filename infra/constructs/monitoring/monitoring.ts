@@ -8,10 +8,11 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { STATUS_PREFIX } from '../../../core/contract/saved-status.ts';
 import { METRIC_NAMESPACE } from '../../../core/contract/telemetry.ts';
+import { hasWebhooks } from '../../../core/contract/webhook.ts';
 import type { FunctionStack } from '../function-stack.ts';
 import { allow, allowWildcards, statement } from '../grants.ts';
 import type { AlarmProps } from '../props.ts';
-import { alarmId, deploymentAlarms, functionAlarms, modulesAlarm } from './alarms.ts';
+import { alarmId, deploymentAlarms, functionAlarms, modulesAlarm, webhookAlarms } from './alarms.ts';
 import { dashboardWidgets } from './dashboard.ts';
 
 export interface MonitoringProps extends AlarmProps {
@@ -47,11 +48,19 @@ export class Monitoring extends Construct {
     this.heartbeatAlarm = this.node.findChild(alarmId('heartbeat-missing')) as Alarm;
     const modules = [...functions.values()].find(({ spec }) => spec.converges);
     if (modules) alarms.push(modulesAlarm(this, context, modules.spec));
+    const webhooks = [...functions.values()].some(({ spec }) => hasWebhooks(spec));
+    if (webhooks) alarms.push(...webhookAlarms(this, context));
     for (const stack of functions.values()) functionAlarms(context, stack);
     this.dashboard = new Dashboard(this, 'Dashboard', {
       // An account's dashboards share one list of names across its regions.
       dashboardName: `${deployment}-${Stack.of(this).region}-${uniqueId}`,
-      widgets: dashboardWidgets(context, { alarms, deadLetterQueue, functions, hasModules: Boolean(modules) }),
+      widgets: dashboardWidgets(context, {
+        alarms,
+        deadLetterQueue,
+        functions,
+        hasModules: Boolean(modules),
+        hasWebhooks: webhooks,
+      }),
     });
     this.#letWatcherReport(props);
   }
