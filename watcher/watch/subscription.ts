@@ -1,18 +1,16 @@
 import { bindingSelects } from '../../core/contract/binding-match.ts';
 import { isHiddenBookkeeping } from '../../core/contract/bookkeeping.ts';
 import type { EventRef } from '../../core/contract/event.ts';
-import type { WatchBinding } from '../../core/contract/manifest.ts';
-import type { RereadNote } from '../../core/contract/reread-note.ts';
-import { isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
+import type { StoredObject } from '../../core/kube/objects.ts';
 import type { Acknowledge, BindingState, Entry, ObjectRecord, Tombstone } from '../checkpoint/binding-state.ts';
 import { objectKey, parseObjectKey } from '../checkpoint/keys.ts';
 import { eventRef, type Change } from '../events.ts';
 import type { Backpressure } from '../send/send-buffer.ts';
 import { REST_AFTER_RUNAWAY_MS, type Digester, type Filter } from './filters.ts';
 import type { HistoryScan } from './history-scan.ts';
-import type { NamespaceScope } from './namespace-scope.ts';
 import type { ListInProgress, ReasonForLeaving, Subscriber } from './subscriber.ts';
-import { isAtOrBefore, isOrdered } from './versions.ts';
+import { UnrecordedEvents, type Uncertainty, type UnrecordedEventsOptions } from './unrecorded-events.ts';
+import { isAtOrBefore } from './versions.ts';
 
 /** Where a subscription's changes go. */
 export interface ChangeSink {
@@ -26,11 +24,8 @@ export interface ChangeSink {
   filtered(): void;
 }
 
-export interface SubscriptionOptions {
-  readonly binding: WatchBinding;
-  readonly state: BindingState;
+export interface SubscriptionOptions extends UnrecordedEventsOptions {
   readonly sink: ChangeSink;
-  readonly scope?: NamespaceScope | undefined;
   readonly digester?: Digester | undefined;
   /** Whether a saved digest is from before a deploy, so that its object must be looked at again. */
   readonly isOutdated?: ((digest: string | undefined) => boolean) | undefined;
@@ -39,15 +34,7 @@ export interface SubscriptionOptions {
   readonly finalizer?: string | undefined;
   /** How many deploys have changed the binding's selectors. Undefined for none. */
   readonly generation?: string | undefined;
-  /** The states between two versions that the function has read for itself. */
-  readonly rereadNotes?: (after: string, upTo: string) => Promise<readonly RereadNote[]>;
 }
-
-/**
- * What the hook may have been told without the record's knowledge: another state of the object, that it had gone, or
- * that another object had its name.
- */
-type Uncertainty = 'none' | 'state' | 'presence' | 'namesake';
 
 const REPLACED: ReasonForLeaving = () => Promise.resolve('deleted');
 
@@ -55,17 +42,17 @@ const REPLACED: ReasonForLeaving = () => Promise.resolve('deleted');
 export class Subscription implements Subscriber {
   readonly #options: SubscriptionOptions;
   readonly #state: BindingState;
+  readonly #unrecorded: UnrecordedEvents;
   #list: ListInProgress | undefined;
   #listNumber = 0;
   #listVersion = '';
   /** When to look again at the objects that `when` could not judge. */
   #relistAt: number | undefined;
-  /** During a list: by key, the uids that the hook may have been given although the state has no record of that. */
-  readonly #unrecorded = new Map<string, Set<string>>();
 
   constructor(options: SubscriptionOptions) {
     this.#options = options;
     this.#state = options.state;
+    this.#unrecorded = new UnrecordedEvents(options);
   }
 
   get position(): string | undefined {
@@ -91,34 +78,13 @@ export class Subscription implements Subscriber {
   }
 
   pendingScan(): HistoryScan | undefined {
-    const state = this.#state;
-    const from = state.readTo ?? '';
-    if (!state.mark('unscouted') || !this.#options.binding.events.includes('deleted') || !isOrdered(from)) return;
-    const saw = (object: StoredObject): void => {
-      const { uid, resourceVersion } = object.metadata;
-      const key = objectKey(object.metadata);
-      const isRecorded = state.hasPassed(key, resourceVersion) || state.objects.get(key)?.uid === uid;
-      if (!isRecorded && this.#selects(object)) state.addPossiblySent(key, uid);
-    };
-    const finish = (): void => state.setMark('unscouted', undefined);
-    return { subscriber: this, from, namespacesFrom: state.namespacePosition ?? from, saw, finish };
+    const scan = this.#unrecorded.pendingScan((object) => this.#selects(object));
+    return scan && { ...scan, subscriber: this };
   }
 
   async checkPosition(): Promise<void> {
     if (Date.now() > (this.#relistAt ?? Infinity)) this.#relistAt = this.#state.position = undefined;
-    await this.#checkSkippedNamespaceChanges();
-  }
-
-  /** A function that read a namespace during a change which this binding skipped may have told its hook of it. */
-  async #checkSkippedNamespaceChanges(): Promise<void> {
-    const { scope, rereadNotes } = this.#options;
-    const since = this.#state.namespacePosition;
-    const upTo = since && scope?.skippedChangesEnd(since);
-    if (!upTo) return;
-    for (const note of (await rereadNotes?.(since, upTo)) ?? []) {
-      this.#state.addPossiblySent(objectKey(note), note.uid);
-      this.#state.position = undefined;
-    }
+    await this.#unrecorded.checkSkippedNamespaceChanges();
   }
 
   present(object: StoredObject, list?: ListInProgress): Promise<void> | void {
@@ -147,7 +113,7 @@ export class Subscription implements Subscriber {
     const { uid, resourceVersion: version } = object.metadata;
     const key = objectKey(object.metadata);
     const record = this.#state.objects.get(key);
-    const isUnrecorded = list !== undefined && this.#unrecorded.has(key);
+    const isUnrecorded = list !== undefined && this.#unrecorded.uids.has(key);
     // A checkpoint can know of an object's changes beyond its position. Only a list of the present overrules that.
     const isPresentList = list !== undefined && list.atVersion === undefined;
     const isKnown = isPresentList
@@ -157,7 +123,7 @@ export class Subscription implements Subscriber {
       if (record) record.list = this.#listNumber;
       return;
     }
-    const uncertainty = isPresentList ? this.#uncertaintyAbout(key, object) : 'none';
+    const uncertainty = isPresentList ? this.#unrecorded.uncertaintyAbout(key, object) : 'none';
     if (!isUnrecorded && (!record || record.uid === uid)) return this.#update(key, object, record, uncertainty);
     return this.#deleteNamesakes(key, uid).then(() =>
       this.#update(key, object, this.#state.objects.get(key), uncertainty),
@@ -172,22 +138,12 @@ export class Subscription implements Subscriber {
     await this.#remove(key, reason, { goneAt: resourceVersion }, isLastMatch ? object : undefined);
   }
 
-  async beginList(list: ListInProgress, version: string): Promise<void> {
-    const { atVersion, inScope } = (this.#list = list);
+  beginList(list: ListInProgress, version: string): Promise<void> {
+    this.#list = list;
     this.#listNumber++;
     this.#listVersion = version;
-    this.#unrecorded.clear();
-    const add = (key: string, uid: string): unknown =>
-      this.#unrecorded.set(key, new Set(this.#unrecorded.get(key)).add(uid));
-    // After a list of the past, the stream replays the objects of the selected namespaces.
-    for (const [uid, key] of this.#state.possiblySent)
-      if (atVersion === undefined || !inScope(parseObjectKey(key).namespace)) add(key, uid);
-    if (atVersion !== undefined) return;
-
-    this.#state.beginList(version);
-    const lostAt = this.#state.mark('lostAt');
-    const notes = lostAt === undefined ? [] : await this.#options.rereadNotes?.(lostAt, version);
-    for (const note of notes ?? []) add(objectKey(note), note.uid);
+    if (list.atVersion === undefined) this.#state.beginList(version);
+    return this.#unrecorded.beginList(list, version);
   }
 
   *endList({ namespace: listed, atVersion, inScope }: ListInProgress): Generator<string> {
@@ -197,8 +153,8 @@ export class Subscription implements Subscriber {
       const isNewerThanList = atVersion !== undefined && !isAtOrBefore(version, atVersion) && inScope(namespace);
       if ((listed ?? namespace) === namespace && !isNewerThanList) yield key;
     }
-    yield* [...this.#unrecorded.keys()].filter((key) => !this.#state.objects.has(key));
-    this.#unrecorded.clear();
+    yield* [...this.#unrecorded.uids.keys()].filter((key) => !this.#state.objects.has(key));
+    this.#unrecorded.uids.clear();
     this.#list = undefined;
     if (atVersion === undefined) this.#options.sink.listed?.();
   }
@@ -216,21 +172,9 @@ export class Subscription implements Subscriber {
     return bindingSelects(binding, { identity: metadata });
   }
 
-  /** A leader that crashed may have unselected an object with its namespace, which leaves no trace in the object. */
   #needsResending(object: StoredObject, { digest }: ObjectRecord): boolean {
     if (this.#lacksFinalizer(object) || this.#options.isOutdated?.(digest)) return true;
-    const since = this.#state.mark('uncertain') && (this.#state.namespacePosition ?? this.#state.mark('lostAt'));
-    return since !== undefined && this.#options.scope?.hasChangedSince(object.metadata.namespace ?? '', since) === true;
-  }
-
-  /** The hook may have seen a state in between: after a crash, or because the function read the object itself. */
-  #uncertaintyAbout(key: string, object: StoredObject): Uncertainty {
-    const { labels, fields, namespaceLabels, when } = this.#options.binding;
-    const uids = this.#unrecorded.get(key);
-    if (!uids && !isSecretKind(object) && !this.#state.mark('uncertain')) return 'none';
-    const recordedUid = this.#state.objects.get(key)?.uid ?? object.metadata.uid;
-    if ([recordedUid, ...(uids ?? [])].some((uid) => uid !== object.metadata.uid)) return 'namesake';
-    return (labels ?? fields ?? namespaceLabels ?? when) ? 'presence' : 'state';
+    return this.#unrecorded.mayHaveLeftWithNamespace(object);
   }
 
   #update(
@@ -284,11 +228,11 @@ export class Subscription implements Subscriber {
   }
 
   async #deleteUnrecorded(key: string, exceptUid: string | undefined, reasonFor: ReasonForLeaving): Promise<void> {
-    for (const uid of this.#unrecorded.get(key) ?? []) {
+    for (const uid of this.#unrecorded.uids.get(key) ?? []) {
       if (uid === exceptUid || !this.#sendsDeletions()) continue;
       this.#send(key, this.#state.objects.get(key), await this.#deletion(key, uid, this.#listVersion, reasonFor));
     }
-    this.#unrecorded.delete(key);
+    this.#unrecorded.uids.delete(key);
   }
 
   async #deletion(
