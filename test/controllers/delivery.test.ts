@@ -105,7 +105,10 @@ test("a fix does not wait for the failed run's retry, which is an hour away", as
 test('an object that keeps failing is dead-lettered once, and shows no value of a Secret anywhere', async () => {
   const password = 'a-password-to-hide';
   await kube.apply(objectOf(SECRET, 'login', { stringData: { password: 'an-earlier-password' } }));
-  await kube.patch(objectOf(SECRET, 'login'), { stringData: { password } });
+  // As `kubectl apply` does. The watcher gets this copy with the metadata.
+  const lastApplied = JSON.stringify(objectOf(SECRET, 'login', { stringData: { password } }));
+  const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': lastApplied };
+  await kube.patch(objectOf(SECRET, 'login'), { metadata: { annotations }, stringData: { password } });
   await settle();
   const { metadata } = await kube.apply(chore('hopeless', { fail: 'refused: ', secret: 'login' }));
   await rig.settle();
@@ -132,6 +135,14 @@ test('an object that keeps failing is dead-lettered once, and shows no value of 
   ]);
   for (const form of [password, btoa(password)]) expect(everything).not.toContain(form);
   await applied(chore('hopeless'));
+});
+
+test("a Secret's value is masked in a condition that reconcile returns", async () => {
+  const password = 'a-password-in-a-message';
+  await applied(objectOf(SECRET, 'quoted', { stringData: { password } }));
+  const conditions = [{ type: 'Ready', status: 'False', message: `${password} was refused` }];
+  await applied(chore('talkative', { secret: 'quoted', result: { conditions } }));
+  expect(conditionOf(await kube.get(chore('talkative'))).message).toBe('*** was refused');
 });
 
 test.each([

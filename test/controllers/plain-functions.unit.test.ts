@@ -3,7 +3,10 @@ import { defineHandler, durationSeconds } from 'hookline';
 import { runHandler, runReconcile } from 'hookline/testing';
 import { expect, test, vi } from 'vitest';
 import { compilePattern } from '../../core/aws/event-pattern.ts';
+import { runJq } from '../../core/jq/engine.ts';
+import { parseOutputs } from '../../core/jq/outputs.ts';
 import { nextStatus } from '../../engines/controllers/run/status.ts';
+import restarter from '../../examples/functions/restart-deployments.ts';
 import website from '../../examples/functions/website.ts';
 import { DEPLOYMENT, objectOf } from './support.ts';
 
@@ -16,6 +19,35 @@ test('a reconcile runs as a plain function, with the defaults of its schema', as
   const run = await runReconcile(website, site({ page: 'p' }), { kube: { get: () => ({}) }, owned });
   expect(run).toMatchObject({ children: [{ spec: { replicas: 1 } }, { kind: 'Service' }], status: { available: 1 } });
   await expect(runReconcile(website, site({ page: 1 }))).rejects.toThrow('Website/shop/a is invalid: spec.page: ');
+});
+
+test.each([
+  ['ConfigMap', 'configMap', 'name'],
+  ['Secret', 'secret', 'secretName'],
+])('a restarter is woken by, and reads, each %s that a Pod uses', async (kind, field, nameInVolume) => {
+  const containersOf = (name) => [
+    { env: [{ value: 'plain' }, { valueFrom: { [`${field}KeyRef`]: { name: `${name}-variable` } } }] },
+    { envFrom: [{ [`${field}Ref`]: { name: `${name}-whole` } }] },
+  ];
+  const volumes = [
+    { [field]: { [nameInVolume]: 'volume' } },
+    { projected: { sources: [{ [field]: { name: 'part' } }] } },
+  ];
+  const pod = { containers: containersOf('app'), initContainers: containersOf('init'), volumes };
+  const workload = objectOf(DEPLOYMENT, 'a', { spec: { template: { spec: pod } } });
+  const used = ['app-variable', 'app-whole', 'init-variable', 'init-whole', 'part', 'volume'];
+
+  const { names } = restarter.references.find((reference) => reference.kind === kind);
+  expect(
+    parseOutputs(await runJq(names, workload))
+      .filter(Boolean)
+      .sort(),
+  ).toEqual(used);
+  const get = vi.fn();
+  await runReconcile(restarter, workload, { kube: { get, patch: () => workload } });
+  expect(get.mock.calls.map(([ref]) => `${ref.kind} ${ref.name}`).sort()).toEqual(
+    used.map((name) => `${kind} ${name}`),
+  );
 });
 
 test.each([
