@@ -15,9 +15,8 @@ import {
 import { hookDimensions, USER_METRIC_NAMESPACE } from '../core/contract/telemetry.ts';
 import { isAdmission } from '../core/contract/webhook.ts';
 import { createKube } from '../core/kube/client.ts';
-import { messageOf } from '../core/lib/errors.ts';
 import { parseExactJson } from '../core/lib/exact-json.ts';
-import { createLogger, writeToStdout } from '../core/lib/log.ts';
+import { createLogger, shorten, writeToStdout } from '../core/lib/log.ts';
 import { now } from './clock.ts';
 import { admissionResult, conversionResult, subjectOf, type ReviewResult } from './review-result.ts';
 import type { Reviewer } from './reviewer.ts';
@@ -25,11 +24,13 @@ import { withinRun } from './run-scope.ts';
 import type { Runner } from './runner.ts';
 import type { Services } from './services/services.ts';
 import { openStore } from './store.ts';
+import { describeError } from './telemetry/failure-report.ts';
 import { openRunMetrics } from './telemetry/run-metrics.ts';
 import { untilAborted } from './time-limit.ts';
 
 /** Leaves time to log the failure and to answer, before the listener gives up. */
 const ANSWERING_MS = 100;
+const MAX_REASON_LENGTH = 4000;
 const LEVELS: Partial<Record<ReviewReport['outcome'], 'warn' | 'error'>> = {
   notEnforced: 'warn',
   refused: 'warn',
@@ -92,7 +93,8 @@ async function runReview(
   const { answer, reason, stack } = await withinRun({ log, fail }, () => untilAborted(signal, work)).then(
     (result) => result as ReviewResult,
     (error: unknown): ReviewResult => {
-      return { answer: { outcome: 'failed' }, reason: messageOf(error), stack: (error as Error | undefined)?.stack };
+      const described = describeError(error, hook.file, mask.apply);
+      return { answer: { outcome: 'failed' }, reason: described.message, stack: described.stack };
     },
   );
   clearTimeout(timer);
@@ -106,8 +108,8 @@ async function runReview(
     durationMs: Date.now() - startedAt,
     subject: subjectOf(request),
     user: admission?.userInfo.username,
-    reason: reason && mask.apply(reason),
-    stack: stack && mask.apply(stack),
+    reason: reason && shorten(mask.apply(reason), MAX_REASON_LENGTH),
+    stack,
   };
   createLogger()[LEVELS[answer.outcome] ?? 'info'](REVIEW_FINISHED, { ...report, reviewId: request.uid });
   return answer;

@@ -49,7 +49,7 @@ export interface TestKit {
   readonly kubeconfig: string;
   /** One for each attempt. */
   readonly runs: readonly RunReport[];
-  /** One for each call of a webhook's code. `settle` waits for the last of them to be listed. */
+  /** One for each call of a webhook's code. The latest may come a moment after its write has returned. */
   readonly reviews: readonly ReviewReport[];
   /** What the functions and the watcher have logged, and what hooks have printed. */
   readonly logs: readonly LogRecord[];

@@ -40,7 +40,7 @@ export class LocalWebhooks {
     this.#mayHaveLeftovers = false;
   }
 
-  /** Resolves once the webhooks are in force, or the log has said why not. */
+  /** Resolves once the webhooks are in force, or the log has said why not in a cluster of the user's. */
   async register(manifest: Manifest): Promise<void> {
     if (!this.#serving && !manifest.functions.some(hasWebhooks)) return;
     const { cluster } = this.#options;

@@ -6,6 +6,7 @@ import type { ServerAddress, WebhookPlan, WebhookStatus } from '../../core/contr
 import { isAdmission } from '../../core/contract/webhook.ts';
 import { kubeconfigFileCredentials } from '../../core/kube/kubeconfig.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
+import { UserError } from '../../core/lib/user-error.ts';
 import { Registrar } from '../../webhooks/registrar.ts';
 import type { Route } from '../../webhooks/routes.ts';
 import { WebhookServer } from '../../webhooks/server.ts';
@@ -76,8 +77,11 @@ export async function startServing(options: ServingOptions): Promise<Serving> {
         });
       }
       running ??= registrar.run();
-      if (isInForce(status) || plan.onlyForUser === undefined) return;
-      log.warn(`the API server must reach this machine at ${host}, port ${port}: see --webhook-host`);
+      if (isInForce(status)) return;
+      const faults = status?.functions.flatMap(({ name, reason }) => (reason ? `${name}: ${reason}` : [])) ?? [];
+      // The rest of a project is still of use in a cluster that cannot call this machine.
+      if (plan.onlyForUser === undefined) throw new UserError(['Cannot register the webhooks', ...faults].join('\n'));
+      log.warn(`some webhooks are not in force. The API server must reach ${host}, port ${port}: see --webhook-host`);
     },
     async stop(unregister) {
       stopping.abort();

@@ -7,7 +7,7 @@ const root = join(import.meta.dirname, '../..');
 test("events are typed by their binding, objects by their kind, and a controller's result by its declaration", () => {
   const { config } = ts.readConfigFile(join(root, 'tsconfig.json'), ts.sys.readFile);
   const { options } = ts.parseJsonConfigFileContent(config, ts.sys, root);
-  const files = ['handler-types.ts', 'controller-types.ts', 'conversion-types.ts'].map((name) =>
+  const files = ['handler-types.ts', 'controller-types.ts', 'conversion-types.ts', 'admission-types.ts'].map((name) =>
     join(import.meta.dirname, name),
   );
   const host = ts.createCompilerHost(options);

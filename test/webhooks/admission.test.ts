@@ -276,6 +276,10 @@ test('a reload adds and removes webhooks, and a deleted configuration stays dele
 
   await rig.update({ 'functions/accounts.ts': refusing('second') });
   await expect(rig.kube.create(account)).rejects.toThrow('second');
+  const notCel = policy(`${CONFIG_MAPS}, matchConditions: [{ name: 'a', expression: 'nonsense(' }], validate() {}`);
+  await expect(rig.update({ 'functions/accounts.ts': notCel })).rejects.toThrow(
+    /^accounts: .*nonsense.*compilation failed/m,
+  );
   await rig.update({ 'functions/accounts.ts': null });
   expect(await rig.kube.get(configuration)).toBeUndefined();
 });
