@@ -23,7 +23,7 @@ export interface Run {
   /** When `context.signal` fires, in milliseconds since 1970. */
   readonly deadline?: number;
   readonly context: HandlerContext;
-  readonly findings?: Findings;
+  readonly findings: Findings;
   /** Throws if a deploy has replaced this code. For a run that finds another revision's work in a store. */
   readonly requeueIfReplaced: () => Promise<void>;
   /** Wraps the part of the run that is the hook's own. `allowFailure` excuses no other. */

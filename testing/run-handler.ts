@@ -31,6 +31,7 @@ export async function runHandler<On extends Bindings>(
     binding: hook.bindings.find(({ name }) => name === made.binding) ?? NO_BINDING,
     sentAt: Date.now(),
     context,
+    findings: {},
     requeueIfReplaced: () => Promise.resolve(),
     asHook: (work) => work(),
   });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { asJson } from '../../core/lib/json.ts';
 import { CONVERTED_VERSIONS_ANNOTATION } from '../../core/cluster-objects/conversion.ts';
 import type { Crd } from '../../core/contract/manifest.ts';
 import { groupOf } from '../../core/kube/objects.ts';
@@ -148,7 +149,7 @@ function crdOf(names: Names, stored: object, others: readonly { name: string }[]
     },
   };
   // Without the fields that are undefined, as the cluster will have it.
-  return JSON.parse(JSON.stringify(crd)) as Crd;
+  return asJson(crd) as Crd;
 }
 
 function isReserved(group: string): boolean {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../lib/errors.ts';
+import { asJson } from '../lib/json.ts';
 import { createKube } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
@@ -141,8 +142,7 @@ function withLiveRights(object: PlainObject, live: object | undefined): PlainObj
   const field = RIGHTS_FIELDS[object.kind];
   if (!field || !live) return object;
   // A round trip through JSON drops undefined fields, which the cluster's copy does not have.
-  const listOf = (source: object): unknown[] =>
-    JSON.parse(JSON.stringify((source as Record<string, unknown>)[field] ?? [])) as unknown[];
+  const listOf = (source: object): unknown[] => asJson((source as Record<string, unknown>)[field] ?? []) as unknown[];
   const wanted = listOf(object);
   const others = listOf(live).filter((entry) => !wanted.some((own) => isDeepStrictEqual(own, entry)));
   return { ...object, [field]: [...wanted, ...others] };

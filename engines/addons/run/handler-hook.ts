@@ -5,6 +5,7 @@ import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
 import type { Bindings, ObjectSchema } from '../../../core/contract/binding-definitions.ts';
 import { createKube } from '../../../core/kube/client.ts';
 import { describeRef, type StoredObject } from '../../../core/kube/objects.ts';
+import { asJson } from '../../../core/lib/json.ts';
 import type { Logger, LogLevel } from '../../../core/lib/log.ts';
 import { untilAborted } from '../../../runtime/time-limit.ts';
 import { hookNameIn } from '../common/catalog.ts';
@@ -98,8 +99,6 @@ export function changes(before: unknown, after: unknown, path: string): PatchOpe
     changes(own(before, key), own(after, key), path + pointerTo([key])),
   );
 }
-
-const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value));
 
 /** The schema's output is not used: the hook would see its defaults, and the chart would not. */
 async function checkValues(schema: ObjectSchema | undefined, values: Values, when: string): Promise<void> {

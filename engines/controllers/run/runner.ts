@@ -11,7 +11,7 @@ import { finalize, reconcile, type Job } from './reconcile.ts';
 
 export function controllerRunner(controller: Controller, services: Services): Runner {
   return async (run) => {
-    const { event, findings = {} } = run;
+    const { event, findings } = run;
     if (event.type === EventType.wakeUp) return wake({ controller, run, findings, services }, event.data.ref);
     // Only the watcher can put a run into each object's lane.
     await (await services.queue()).tellWatcher({ version: INBOX_VERSION, type: 'wakeAll' });
