@@ -43,7 +43,10 @@ function filled(given: unknown, outer: JsonSchema): unknown {
   const defaulted = Object.keys(properties).filter((name) => 'default' in properties[name]!);
   const fields = new Map(Object.entries(value));
   for (const name of new Set([...fields.keys(), ...required, ...defaulted])) {
-    fields.set(name, filled(fields.get(name), properties[name] ?? additionalProperties));
+    fields.set(
+      name,
+      filled(fields.get(name), Object.hasOwn(properties, name) ? properties[name]! : additionalProperties),
+    );
   }
   return Object.fromEntries(fields);
 }

@@ -1,6 +1,8 @@
 import type { HandlerContext } from '../../../core/contract/handler-context.ts';
 import type { DefinitionWithVersions } from '../../../core/contract/resource.ts';
 import type { ConvertibleObject } from '../../../core/contract/review-requests.ts';
+import { isRecord } from '../../../core/lib/json.ts';
+import { Denial } from './admission.ts';
 import { withBlanksFilled } from './conversion-blanks.ts';
 import type { Conversion } from './conversion.ts';
 
@@ -12,13 +14,13 @@ export async function convertObject(
   object: ConvertibleObject,
   toApiVersion: string,
   context: HandlerContext,
-): Promise<ConvertibleObject> {
+): Promise<ConvertibleObject | Denial> {
   if (object.apiVersion === toApiVersion) return object;
   const copy = { ...object, metadata: { ...object.metadata } };
   const result = conversion.convert
     ? fieldsOf('convert', await conversion.convert(copy as never, toApiVersion, context))
     : await throughStored(conversion.crd['~definition'], copy, toApiVersion);
-  return withIdentityOf(object, result, toApiVersion);
+  return result instanceof Denial ? result : withIdentityOf(object, result, toApiVersion);
 }
 
 async function throughStored(
@@ -34,7 +36,7 @@ async function throughStored(
     const whole = withBlanksFilled(from.spec, to === stored ? version.spec : storedSpec);
     const result: unknown = version[method]({ ...from, spec: whole } as never);
     const { metadata, spec, status } = fieldsOf(`versions.${name}.${method}`, await result);
-    if (!isFields(spec)) throw new Error(`versions.${name}.${method} must return an object with a spec`);
+    if (!isRecord(spec)) throw new Error(`versions.${name}.${method} must return an object with a spec`);
     return withIdentityOf(from, { metadata, spec: from.spec && spec, status: statusOf(from.status, status) }, to);
   }
   const inStored = object.apiVersion === stored ? object : await step(object, stored);
@@ -43,21 +45,18 @@ async function throughStored(
 
 /** The two fields that Hookline adds are the same in every version. */
 function statusOf(before: unknown, returned: unknown): unknown {
-  if (!isFields(before) || !isFields(returned)) return before;
+  if (!isRecord(before) || !isRecord(returned)) return before;
   return { observedGeneration: before.observedGeneration, conditions: before.conditions, ...returned };
 }
 
 function withIdentityOf({ kind, metadata }: ConvertibleObject, content: Fields, apiVersion: string): ConvertibleObject {
-  const { labels, annotations } = isFields(content.metadata) ? content.metadata : ({} as Fields);
-  const changed = { ...(isFields(labels) && { labels }), ...(isFields(annotations) && { annotations }) };
+  const { labels, annotations } = isRecord(content.metadata) ? content.metadata : ({} as Fields);
+  const changed = { ...(isRecord(labels) && { labels }), ...(isRecord(annotations) && { annotations }) };
   return { ...content, apiVersion, kind, metadata: { ...metadata, ...changed } };
 }
 
 function fieldsOf(method: string, result: unknown): Fields {
   if (result instanceof Error) throw result;
-  if (!isFields(result)) throw new Error(`${method} must return the converted object`);
+  if (!isRecord(result)) throw new Error(`${method} must return the converted object`);
   return result;
 }
-
-const isFields = (value: unknown): value is Fields =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);

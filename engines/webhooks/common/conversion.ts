@@ -17,7 +17,7 @@ export interface CrdConversion<Given = KubeObject> extends ConversionSettings {
   readonly crd: string;
   /**
    * Returns the object in another version. Hookline sets its `apiVersion` and `kind`, and takes from its metadata only
-   * the labels and annotations, if it has them. An integer beyond 2^53 is a bigint.
+   * the labels and annotations, if it has them. An integer beyond 2^53 is a bigint. `deny(message)` refuses the object.
    */
   convert(object: Given, toApiVersion: string, context: HandlerContext): object | Promise<object>;
 }

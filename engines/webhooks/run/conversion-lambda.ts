@@ -9,6 +9,7 @@ import { withReviews } from '../../../runtime/review.ts';
 import type { ConversionRun, Converted } from '../../../runtime/reviewer.ts';
 import type { Runner } from '../../../runtime/runner.ts';
 import { serve, type LambdaHandler } from '../../../runtime/serve.ts';
+import { Denial } from '../common/admission.ts';
 import { convertObject } from '../common/conversion-rules.ts';
 import type { Conversion } from '../common/conversion.ts';
 
@@ -30,14 +31,22 @@ async function convertAll(conversion: Conversion, { request, context }: Conversi
   const objects: ConvertibleObject[] = [];
   for (const object of request.objects) {
     context.signal.throwIfAborted();
-    try {
-      objects.push(await convertObject(conversion, object, request.desiredAPIVersion, context));
-    } catch (cause) {
-      // One object fails a whole list, so the log has to say which.
-      const what = describeRef({ ...object, name: object.metadata.name ?? '', namespace: object.metadata.namespace });
-      const error = new Error(`Cannot convert ${what} from ${object.apiVersion}: ${messageOf(cause)}`, { cause });
-      throw Object.assign(error, cause instanceof Error && { stack: cause.stack });
-    }
+    const result = await convertObject(conversion, object, request.desiredAPIVersion, context).catch(
+      (cause: unknown) => {
+        const error = new Error(cannotConvert(object, messageOf(cause)), { cause });
+        throw Object.assign(error, cause instanceof Error && { stack: cause.stack });
+      },
+    );
+    if (result instanceof Denial) return { refusal: cannotConvert(object, result.message) };
+    objects.push(result);
   }
   return { objects };
+}
+
+/** One object fails a whole list, so the message has to say which. */
+function cannotConvert(
+  { apiVersion, kind, metadata: { name = '', namespace } }: ConvertibleObject,
+  why: string,
+): string {
+  return `Cannot convert ${describeRef({ apiVersion, kind, namespace, name })} from ${apiVersion}: ${why}`;
 }
