@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { auditCommand } from './commands/audit.ts';
 import { checkCommand } from './commands/check.ts';
 import { connectCommand } from './commands/connect.ts';
 import { demoCommand } from './commands/demo.ts';
@@ -13,6 +14,7 @@ import { manifestsCommand } from './commands/manifests.ts';
 import { runCommand } from './commands/run.ts';
 import { statusCommand } from './commands/status.ts';
 import { valuesCommand } from './commands/values.ts';
+import { webhooksCommand } from './commands/webhooks.ts';
 import { workerCommand } from './commands/worker.ts';
 import { BUG_EXIT_CODE, explain } from './explain.ts';
 import { examples } from './help.ts';
@@ -22,7 +24,17 @@ import { printable } from './terminal.ts';
 const GROUPS: Readonly<Record<string, readonly (() => Command)[]>> = {
   'Develop:': [initCommand, checkCommand, devCommand, demoCommand],
   'Deploy (with npx cdk deploy -c cluster=NAME):': [manifestsCommand, connectCommand, workerCommand],
-  'Operate:': [statusCommand, doctorCommand, dlqCommand, runCommand, valuesCommand, diffCommand, finalizersCommand],
+  'Operate:': [
+    statusCommand,
+    doctorCommand,
+    dlqCommand,
+    runCommand,
+    valuesCommand,
+    diffCommand,
+    auditCommand,
+    webhooksCommand,
+    finalizersCommand,
+  ],
 };
 
 const EXIT_CODES = `

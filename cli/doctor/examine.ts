@@ -25,6 +25,7 @@ import { ANSWER_MS, checkKubeconfigs, serverVerdict } from './kubeconfigs.ts';
 import type { Plan } from './plan.ts';
 import { settingsVerdict, setupOf } from './setup.ts';
 import { checkStack } from './stack.ts';
+import { checkDevLeftovers, checkWebhooks } from './webhooks.ts';
 
 export interface ExamineOptions {
   readonly stackName: string;
@@ -69,7 +70,9 @@ export async function examine(options: ExamineOptions, list = new Checklist()): 
     const toReview = "the rights to list the namespace's ConfigMaps and to create SubjectAccessReviews";
     await list.run('rbac', toReview, checkRbac(kube, transport, deployment));
     await list.run('pods', "the right to read the namespace's Deployments and Pods", checkPods(kube, deployment));
+    await list.run('webhooks', "the right to read the namespace's ConfigMaps", checkWebhooks(kube, deployment));
   }
+  if (kube) await list.run('dev-webhooks', 'the right to list webhook configurations', checkDevLeftovers(kube));
   transport?.close();
   return list.findings;
 }

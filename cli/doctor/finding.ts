@@ -16,7 +16,9 @@ export type CheckName =
   | 'kubeconfigs'
   | 'cluster-access'
   | 'rbac'
-  | 'pods';
+  | 'pods'
+  | 'webhooks'
+  | 'dev-webhooks';
 
 export type Verdict =
   | { readonly status: 'ok'; readonly detail: string }

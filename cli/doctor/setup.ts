@@ -12,6 +12,8 @@ export interface Setup {
   readonly network: NetworkProps | undefined;
   readonly hasProxy: boolean;
   readonly image: string;
+  /** Whether the watcher's Pods invoke Lambdas, as they do for webhooks. Only a deployed stack shows it. */
+  readonly invokesLambdas: boolean;
 }
 
 export function networkOf(deployment: Deployment | undefined): NetworkProps | undefined {
@@ -30,6 +32,7 @@ export function setupOf(account: string, settings: AppSettings | undefined, depl
     network: settings?.network ?? networkOf(deployment),
     hasProxy: Boolean(settings?.proxy ?? deployment?.proxy),
     image: settings?.watcher?.image ?? deployment?.watcher.image ?? DEFAULT_IMAGE,
+    invokesLambdas: deployment?.functions.some(({ webhookLambda }) => webhookLambda !== undefined) ?? false,
   };
 }
 

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { clusterOption, stackOption, type StackFlags } from '../deployed/stack-options.ts';
-import { jsonOption, projectOption, stateOption } from '../options.ts';
+import { jsonOption, kubeconfigOption, projectOption, stateOption } from '../options.ts';
 
 /** Which deployment a command is for: a stack, or else the `dev` of the state folder. */
 export interface TargetFlags extends StackFlags {
@@ -14,6 +14,15 @@ export function withTargetOptions(command: Command): Command {
     .addOption(clusterOption())
     .addOption(stackOption())
     .addOption(stateOption().conflicts(['cluster', 'stack']))
+    .addOption(projectOption())
+    .addOption(jsonOption());
+}
+
+/** For a command that needs a cluster, but no deployment. */
+export function withClusterOptions(command: Command): Command {
+  return command
+    .addOption(kubeconfigOption("use this file's current context (default: dev's)"))
+    .addOption(stateOption())
     .addOption(projectOption())
     .addOption(jsonOption());
 }

@@ -38,6 +38,7 @@ interface Declared extends Pick<Queued, 'spec' | 'hook'> {
 export async function requestRun({ name, classes, eventFile }: RunRequest, target: Target): Promise<Queued> {
   const declared = await findHook(name, target);
   const { spec, hook } = declared;
+  if (hook.bindings.length === 0 && hook.webhooks?.length && !spec.converges) throw onlyWebhooks(hook);
   const request = runRequestedEvent({ deployment: target.name, hook }, new Date());
   const events =
     eventFile === undefined
@@ -46,6 +47,14 @@ export async function requestRun({ name, classes, eventFile }: RunRequest, targe
   for (const event of events) await enqueue(event, declared, target);
   if (target.hasEnded) warn('dev is not running, so this waits in the queue until it is');
   return { spec, hook, events, log: target.logOf(spec.name) };
+}
+
+function onlyWebhooks({ name, webhooks = [] }: HookSpec): UserError {
+  const validates = webhooks.some(({ type }) => type === 'validating');
+  const advice = validates
+    ? `To try it on the objects that exist, run hookline audit ${name}`
+    : 'To try it, write an object with kubectl';
+  return new UserError(`${name} has only webhooks, so it runs only when the API server calls it. ${advice}`);
 }
 
 async function findHook(name: string, target: Target): Promise<Declared> {

@@ -3,6 +3,7 @@ import type { Message, SQSClient } from '@aws-sdk/client-sqs';
 import type { Bucket } from '../../core/aws/bucket.ts';
 import { manifestSchema, type Manifest } from '../../core/contract/manifest.ts';
 import { MANIFEST_KEY, savedStatusSchema, STATUS_KEY, type SavedStatus } from '../../core/contract/saved-status.ts';
+import { WEBHOOK_STATUS_KEY, webhookStatusSchema, type WebhookStatus } from '../../core/contract/webhook-plan.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 
 export interface RetainedQueue {
@@ -47,6 +48,10 @@ export const readStatus = (target: Target): Promise<SavedStatus | undefined> =>
 
 export const readManifest = (target: Target): Promise<Manifest | undefined> =>
   readSaved(target, MANIFEST_KEY, manifestSchema);
+
+/** The registrar saves it. It stays in the bucket after a deploy has removed the last webhook. */
+export const readWebhookStatus = (target: Target): Promise<WebhookStatus | undefined> =>
+  readSaved(target, WEBHOOK_STATUS_KEY, webhookStatusSchema);
 
 async function readSaved<Saved>({ bucket }: Target, key: string, schema: z.ZodType<Saved>): Promise<Saved | undefined> {
   const json = await bucket.read(key);

@@ -191,4 +191,9 @@ describe("the nodes' way to AWS", () => {
   ])('with %s', (_, parts, nodes, podIdentity, image, expected) => {
     expect(line(nodesVerdict(vpcWith(parts), nodes, podIdentity, image))).toMatch(expected);
   });
+
+  test('includes Lambda if the stack has webhooks there', () => {
+    expect(line(nodesVerdict(vpcWith(isolated('sts')), [node], false, OWN, true))).toMatch(/^failed.*for lambda$/);
+    expect(line(nodesVerdict(vpcWith(isolated('sts', 'lambda')), [node], false, OWN, true))).toMatch(/^ok/);
+  });
 });

@@ -3,7 +3,15 @@ import type { SQSClient } from '@aws-sdk/client-sqs';
 import { oldestMessageQuery, readRecent, RECENT_MINUTES } from '../../core/aws/cloudwatch.ts';
 import { queueDepth, totalOf, type QueueDepth } from '../../core/aws/queue-depth.ts';
 import type { Manifest } from '../../core/contract/manifest.ts';
-import { hookDimensions, METRIC_NAMESPACE, type HookMetric } from '../../core/contract/telemetry.ts';
+import {
+  deploymentDimensions,
+  hookDimensions,
+  METRIC_NAMESPACE,
+  type Dimensions,
+  type HookMetric,
+  type ReviewMetric,
+} from '../../core/contract/telemetry.ts';
+import { hasWebhooks } from '../../core/contract/webhook.ts';
 import { sum } from './heartbeat.ts';
 import type { Family } from './prometheus.ts';
 import type { Reading } from './readings.ts';
@@ -16,10 +24,29 @@ export interface Subjects {
   readonly deadLetterQueueUrl: string | undefined;
 }
 
-const HOOK_COUNTS: readonly { metric: HookMetric; name: string; what: string }[] = [
+interface Count {
+  readonly metric: HookMetric | ReviewMetric;
+  readonly name: string;
+  readonly what: string;
+}
+
+/** One series, under its names in Prometheus and in CloudWatch. */
+interface Series {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly dimensions: Dimensions;
+}
+
+const HOOK_COUNTS: readonly Count[] = [
   { metric: 'Runs', name: 'hook_recent_runs', what: 'Runs' },
   { metric: 'Errors', name: 'hook_recent_errors', what: 'Failed runs' },
   { metric: 'DeadLetters', name: 'hook_recent_dead_letters', what: 'Events dead-lettered' },
+];
+
+const REVIEW_COUNTS: readonly Count[] = [
+  { metric: 'Reviews', name: 'webhook_recent_reviews', what: 'Reviews' },
+  { metric: 'ReviewDenials', name: 'webhook_recent_denials', what: 'Denied requests' },
+  { metric: 'ReviewsNotEnforced', name: 'webhook_recent_not_enforced', what: 'Denials that became warnings' },
+  { metric: 'ReviewFailures', name: 'webhook_recent_failures', what: 'Failed reviews' },
 ];
 
 /** A queue that cannot be read does not hide the others. */
@@ -55,14 +82,23 @@ export async function readCloudWatch(
   signal: AbortSignal,
 ): Promise<Reading> {
   const hooks = manifest.functions.flatMap((spec) =>
-    spec.hooks.map(({ name }) => ({ function: spec.name, hook: name })),
+    spec.hooks.map(({ name }) => ({
+      labels: { function: spec.name, hook: name },
+      dimensions: hookDimensions(deployment, name),
+    })),
   );
-  const readCounts = async ({ metric, name, what }: (typeof HOOK_COUNTS)[number]): Promise<Family> => {
+  const reviewers = manifest.functions
+    .filter(hasWebhooks)
+    .map(({ name }) => ({
+      labels: { function: name },
+      dimensions: { ...deploymentDimensions(deployment), Function: name },
+    }));
+  const readCounts = async ({ metric, name, what }: Count, series: readonly Series[]): Promise<Family> => {
     const query = { namespace: METRIC_NAMESPACE, name: metric, statistic: 'Sum' } as const;
-    const queries = hooks.map(({ hook }) => ({ ...query, dimensions: hookDimensions(deployment, hook) }));
+    const queries = series.map(({ dimensions }) => ({ ...query, dimensions }));
     const values = await readRecent(cloudWatch, queries, signal);
     const help = `${what} in the last ${RECENT_MINUTES} minutes.`;
-    return { name, help, samples: hooks.map((labels, index) => [labels, sum(values[index]!)]) };
+    return { name, help, samples: series.map(({ labels }, index) => [labels, sum(values[index]!)]) };
   };
   const readAges = async (): Promise<Family> => {
     const values = await readRecent(cloudWatch, Object.values(queueUrls).map(oldestMessageQuery), signal);
@@ -73,5 +109,9 @@ export async function readCloudWatch(
       samples: Object.keys(queueUrls).map((name, index) => [{ function: name }, values[index]![0] ?? 0]),
     };
   };
-  return { families: await Promise.all([...HOOK_COUNTS.map(readCounts), readAges()]) };
+  const counts = [
+    ...HOOK_COUNTS.map((count) => readCounts(count, hooks)),
+    ...(reviewers.length > 0 ? REVIEW_COUNTS.map((count) => readCounts(count, reviewers)) : []),
+  ];
+  return { families: await Promise.all([...counts, readAges()]) };
 }

@@ -32,7 +32,11 @@ export function checkNodes(list: Checklist, eks: EKSClient, cluster: Cluster, se
     const vpc = await readVpcOf(ec2, cluster.resourcesVpcConfig?.subnetIds ?? []);
     if (!vpc) return unknown("You cannot see the cluster's subnets", `This check needs ${TO_READ_VPC}.`);
     const nodes = await readNodes(ec2, eks, cluster);
-    return softenIfUncertain(nodesVerdict(vpc, nodes, setup.podIdentity, setup.image), vpc, setup);
+    return softenIfUncertain(
+      nodesVerdict(vpc, nodes, setup.podIdentity, setup.image, setup.invokesLambdas),
+      vpc,
+      setup,
+    );
   }
   return list.run('nodes', `${TO_READ_VPC}, ec2:DescribeInstances, and to list and describe Fargate profiles`, check());
 }

@@ -35,9 +35,22 @@ export function lambdasVerdict(vpc: Vpc, network: NetworkProps, onEks: boolean):
   return worst(verdicts, `Each of the Lambdas' subnets has a way to ${services.join(', ')}`);
 }
 
-export function nodesVerdict(vpc: Vpc, nodes: readonly Source[], podIdentity: boolean, image: string): Verdict {
+export function nodesVerdict(
+  vpc: Vpc,
+  nodes: readonly Source[],
+  podIdentity: boolean,
+  image: string,
+  invokesLambdas = false,
+): Verdict {
   const registry = ECR_IMAGE.test(image) ? ['ecr.api', 'ecr.dkr'] : [];
-  const services = ['s3', 'sqs', 'monitoring', podIdentity ? 'eks-auth' : 'sts', ...registry];
+  const services = [
+    's3',
+    'sqs',
+    'monitoring',
+    podIdentity ? 'eks-auth' : 'sts',
+    ...registry,
+    ...(invokesLambdas ? ['lambda'] : []),
+  ];
   if (nodes.length === 0) {
     const fix = `Check that the nodes' subnets have a NAT gateway, or a VPC endpoint for each of: ${services.join(', ')}.`;
     return unknown('The cluster has no running EC2 node or Fargate profile that you can see', fix);

@@ -5,9 +5,10 @@ import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
 import { listPages } from '../../../core/kube/list.ts';
 import type { ObjectRef } from '../../../core/kube/objects.ts';
-import { apiPath, type ApiResource } from '../../../core/kube/paths.ts';
+import type { ApiResource } from '../../../core/kube/paths.ts';
 import type { KubeTransport } from '../../../core/kube/transport.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
+import { listableIn, servedVersions } from '../served-resources.ts';
 
 /** One of Hookline's finalizers on one object. */
 export interface FinalizerUse {
@@ -15,14 +16,6 @@ export interface FinalizerUse {
   readonly ref: ObjectRef & { readonly uid: string };
   /** The object has been deleted, and waits for its finalizers. */
   readonly deleting: boolean;
-}
-
-interface GroupList {
-  readonly groups: readonly { versions: { groupVersion: string }[]; preferredVersion: { groupVersion: string } }[];
-}
-
-interface ResourceList {
-  readonly resources: readonly { name: string; kind: string; namespaced: boolean; verbs?: string[] }[];
 }
 
 const PARALLEL_REQUESTS = 8;
@@ -43,11 +36,10 @@ export async function findFinalizers(transport: KubeTransport): Promise<{ uses: 
       return [];
     });
 
-  const { groups } = await transport.json<GroupList>({ path: '/apis' });
-  const ofGroups = groups.flatMap((group) => [group.preferredVersion, ...group.versions]);
-  const versions = new Set(['v1', ...ofGroups.map(({ groupVersion }) => groupVersion)]);
-  const served = await Promise.all([...versions].map((name) => attempt(name, () => resourcesIn(transport, name))));
-  const resources = firstOfEach(served.flat(), ({ apiVersion, plural }) => `${apiVersion.split('/')[0]}/${plural}`);
+  const versions = await servedVersions(transport);
+  const served = await Promise.all(versions.map((name) => attempt(name, () => listableIn(transport, name))));
+  const patchable = served.flat().filter(({ verbs }) => verbs.includes('patch'));
+  const resources = firstOfEach(patchable, ({ apiVersion, plural }) => `${apiVersion.split('/')[0]}/${plural}`);
   const uses = await Promise.all(
     resources.map((resource) => attempt(resource.plural, () => finalizersOn(transport, resource))),
   );
@@ -63,13 +55,6 @@ export function release(kube: Kube, { finalizer, ref }: FinalizerUse): Promise<v
     const others = finalizers.filter((name) => name !== finalizer);
     await unlessMissing(kube.patch(ref, { metadata: { resourceVersion, finalizers: others } }));
   });
-}
-
-async function resourcesIn(transport: KubeTransport, apiVersion: string): Promise<ApiResource[]> {
-  const { resources } = await transport.json<ResourceList>({ path: apiPath(apiVersion) });
-  return resources
-    .filter(({ name, verbs = [] }) => !name.includes('/') && verbs.includes('list') && verbs.includes('patch'))
-    .map(({ name: plural, kind, namespaced }) => ({ apiVersion, kind, plural, namespaced }));
 }
 
 async function finalizersOn(transport: KubeTransport, resource: ApiResource): Promise<FinalizerUse[]> {

@@ -22,6 +22,7 @@ export function deploymentText(observed: Observation, { leader: watcher, problem
     watchTable(watcher),
     queueTable(observed, watcher),
     controllerTable(watcher),
+    webhookTable(observed),
     retainedTable(observed),
     moduleTable(observed),
     verdict(problems),
@@ -70,6 +71,13 @@ function controllerTable(watcher: SavedStatus | undefined): string | undefined {
     controller ? [[hook, controller.objects, controller.timers, controller.failing]] : [],
   );
   return rows.length > 0 ? table([['CONTROLLER', 'OBJECTS', 'TIMERS', 'FAILING'], ...rows]) : undefined;
+}
+
+function webhookTable({ webhooks: reports }: Observation): string | undefined {
+  const rows = reports?.flatMap(({ function: name, webhooks, health }) =>
+    webhooks.map((webhook) => [webhook.name, webhook.type, name, health === 'waiting' ? 'waiting for a CRD' : health]),
+  );
+  return rows && table([['WEBHOOK', 'TYPE', 'FUNCTION', 'HEALTH'], ...rows]);
 }
 
 function retainedTable({ retainedQueues }: Observation): string | undefined {

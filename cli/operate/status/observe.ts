@@ -1,9 +1,11 @@
 import { queueDepth, totalOf, type QueueDepth } from '../../../core/aws/queue-depth.ts';
 import type { Manifest } from '../../../core/contract/manifest.ts';
 import type { SavedStatus } from '../../../core/contract/saved-status.ts';
+import { hasWebhooks } from '../../../core/contract/webhook.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { modulesRevision, readModuleStatus, type ModuleStatus } from '../../../engines/addons/common/status.ts';
-import { readManifest, readStatus, type Target } from '../target.ts';
+import { readManifest, readStatus, readWebhookStatus, type Target } from '../target.ts';
+import { webhookReports, type WebhookReport } from './webhooks.ts';
 
 export interface QueueReport extends QueueDepth {
   readonly function?: string;
@@ -12,7 +14,7 @@ export interface QueueReport extends QueueDepth {
   readonly oldestSeconds?: number;
 }
 
-/** The state of a deployment's watcher, queues and modules. */
+/** The state of a deployment's watcher, queues, modules and webhooks. */
 export interface Observation {
   readonly deployment: string;
   /** The stack's. */
@@ -24,6 +26,8 @@ export interface Observation {
   readonly manifest?: Manifest;
   /** Absent if the deployment has no modules, or they have yet to run. */
   readonly modules?: ModuleStatus;
+  /** Absent if the deployment has none. */
+  readonly webhooks?: readonly WebhookReport[];
   readonly queues: readonly QueueReport[];
   readonly retainedQueues: readonly QueueReport[];
   readonly deadLetters: { readonly count: number; readonly oldestSeconds?: number };
@@ -54,6 +58,9 @@ export async function observe(target: Target): Promise<Observation> {
   // The modules' status stays in the bucket after a deploy has removed them.
   const hasModules = manifest && modulesRevision(manifest) !== undefined;
   const modules = hasModules ? await attempt("the modules' status", readModuleStatus(target.bucket)) : undefined;
+  const webhooks = manifest?.functions.some(hasWebhooks)
+    ? webhookReports(manifest, await attempt("the webhooks' status", readWebhookStatus(target)))
+    : undefined;
 
   const filled = [dead, ...queues.flat(), ...retained.flat()].filter(totalOf).map(({ queueUrl }) => queueUrl);
   const ages = await attempt('the ages of the queues', target.oldestAges(filled));
@@ -68,6 +75,7 @@ export async function observe(target: Target): Promise<Observation> {
     watcherDown,
     manifest,
     modules,
+    webhooks,
     queues: queues.flat().map(withAge),
     retainedQueues: retained.flat().map(withAge),
     deadLetters: { count: totalOf(dead), oldestSeconds: withAge(dead).oldestSeconds },

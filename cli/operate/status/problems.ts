@@ -26,6 +26,7 @@ export function problemsOf(observed: Observation, now: number): Problem[] {
   return [
     ...(leader ? leaderProblems(leader, observed.revision) : [noLeader(observed, now)]),
     ...moduleProblems(observed.modules, now),
+    ...webhookProblems(observed),
     ...queueProblems(observed),
     ...observed.unread.map((message): Problem => ({ code: 'status-incomplete', message })),
   ];
@@ -77,6 +78,14 @@ function* moduleProblems(status: ModuleStatus | undefined, now: number): Generat
   const silence = secondsSince(status.checkedAt ?? status.time, now);
   if (silence > MISSED_CONVERGES * status.convergeSeconds + MAX_LAMBDA_SECONDS) {
     yield { code: 'modules-not-converging', message: `The modules were last checked ${ageText(silence)} ago` };
+  }
+}
+
+function* webhookProblems({ webhooks = [] }: Observation): Generator<Problem> {
+  for (const { function: name, health, reason } of webhooks) {
+    if (health === 'serving' || health === 'waiting') continue;
+    const state = health === 'unknown' ? 'in an unknown state' : health;
+    yield { code: 'webhook-broken', message: `The webhooks of ${name} are ${state}${reason ? `: ${reason}` : ''}` };
   }
 }
 
