@@ -17,6 +17,8 @@ import { retryUntil } from './retry.ts';
 import { awaitRollouts } from './rollout.ts';
 import { awaitWebhooks, handOverToLambdas } from './webhooks.ts';
 
+const ROLLBACK_WAIT_MS = 60_000;
+
 export interface Deadlines {
   readonly connecting: AbortSignal;
   readonly applying: AbortSignal;
@@ -79,23 +81,33 @@ async function install(
   // Objects may have been stored under the new schema already, and the old one must not fail a rollback.
   const objects = plan.objects.filter((object) => !(rollingBack && isCrd(object)));
   const { applying: signal } = deadlines;
-  if (!rollingBack) await handOverToLambdas(transport, objects, { owner, signal: deadlines.waiting() });
+  // A rollback may move a function back. It gives the webhooks a while to follow, and goes on whether or not they do.
+  const waitForWebhooks = (wait: (until: AbortSignal) => Promise<unknown>): Promise<unknown> =>
+    rollingBack ? wait(AbortSignal.timeout(ROLLBACK_WAIT_MS)).catch(() => undefined) : wait(deadlines.waiting());
+  await waitForWebhooks((until) => handOverToLambdas(transport, objects, { owner, signal: until }));
   // A rollback prunes at once, so that a failed deploy leaves no extra right behind.
   const apply = addOnly && !rollingBack ? addToSet : applySet;
   await retryUntil(signal, () => apply(transport, objects, { owner, signal }));
   // Whatever stopped the new pods may stop the old ones too, and there is nothing further to go back to.
-  if (rollingBack) return;
+  if (!rollingBack) await verifyDelivery(transport, objects, deadlines);
+  const webhookPlan = objects.find(isWebhookPlan);
+  if (webhookPlan) await waitForWebhooks((until) => awaitWebhooks(transport, webhookPlan.metadata, until));
+  if (rollingBack || !prunes) return;
+  const pruning = deadlines.waiting();
+  await retryUntil(pruning, () => applySet(transport, prunes.objects, { owner: prunes.owner, signal: pruning }));
+}
+
+async function verifyDelivery(
+  transport: KubeTransport,
+  objects: readonly PlainObject[],
+  deadlines: Deadlines,
+): Promise<void> {
   const deployments = objects.filter(({ kind }) => kind === 'Deployment').map(({ metadata }) => metadata);
   await awaitRollouts(transport, deployments, deadlines.waiting());
   // The probes follow the rollouts, so that it is the new code that answers them.
   const watcher = deployments.find(({ labels }) => labels?.['app.kubernetes.io/name'] === WATCHER_APP);
   const busy = watcher ? await awaitProbes(transport, watcher, deadlines.waiting()) : [];
   if (busy.length > 0) createLogger().warn('some functions were too busy to answer their probe', { functions: busy });
-  const webhookPlan = objects.find(isWebhookPlan);
-  if (webhookPlan) await awaitWebhooks(transport, webhookPlan.metadata, deadlines.waiting());
-  if (!prunes) return;
-  const pruning = deadlines.waiting();
-  await retryUntil(pruning, () => applySet(transport, prunes.objects, { owner: prunes.owner, signal: pruning }));
 }
 
 // This compares with the id and not the old properties, so that the rollback which follows is not refused too.
