@@ -1,7 +1,7 @@
 import { delimiter, dirname, join } from 'node:path';
 import { ACCOUNT, REGION } from './aws.ts';
 import { CHECKOUT } from './install/release.ts';
-import { attempt, requireSuccess, type Finished } from './programs.ts';
+import { attempt, requireSuccess, run, type Finished } from './programs.ts';
 import { logOf } from './site.ts';
 import type { World } from './world.ts';
 
@@ -34,6 +34,16 @@ export function cdk(world: World, log: string, args: readonly string[], source =
 export function hookline(world: World, log: string, args: readonly string[], source = CHECKOUT): Promise<Finished> {
   const options = { cwd: source, env: userVariables(world), log: logOf(world.site, log) };
   return attempt(process.execPath, [join(source, 'cli/bin.js'), ...args], options);
+}
+
+/** Runs a script as that user, whose `kubectl` is the cluster's administrator. `hookline` is the checkout's. */
+export function shell(world: World, script: string): Promise<string> {
+  const { site, cluster } = world;
+  const variables = userVariables(world);
+  const PATH = [dirname(site.parts.cluster.kubectl!), variables.PATH].join(delimiter);
+  const commands = 'kubectl() { HOME=$TMPDIR command kubectl "$@"; }; hookline() { node cli/bin.js "$@"; }';
+  const env = { ...variables, PATH, KUBECONFIG: cluster.kubeconfig };
+  return run('/bin/sh', ['-ec', `${commands}\n${script}`], { cwd: CHECKOUT, env });
 }
 
 export async function bootstrap(world: World): Promise<void> {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { request, type RequestListener, type Server } from 'node:http';
+import { request, type IncomingHttpHeaders, type RequestListener, type Server } from 'node:http';
+import { request as requestOverTls, type RequestOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../core/lib/errors.ts';
@@ -16,6 +17,21 @@ export async function post(url: string, body: unknown): Promise<{ status: number
   const sent = request(url, { method: 'POST', agent: false, headers: { 'content-type': 'application/json' } });
   const [response] = await once(sent.end(JSON.stringify(body)), 'response');
   return { status: response.statusCode, text: await text(response) };
+}
+
+export async function postOverTls(
+  url: string,
+  body: unknown,
+  { headers, ...options }: RequestOptions,
+): Promise<{ status: number; text: string; headers: IncomingHttpHeaders }> {
+  const sent = requestOverTls(url, {
+    ...options,
+    method: 'POST',
+    agent: false,
+    headers: { ...headers, 'content-type': 'application/json' },
+  });
+  const [response] = await once(sent.end(JSON.stringify(body)), 'response');
+  return { status: response.statusCode, text: await text(response), headers: response.headers };
 }
 
 export async function postJson<Answer>(url: string, body: unknown): Promise<Answer> {

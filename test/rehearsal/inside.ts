@@ -14,8 +14,11 @@ async function rehearse(): Promise<void> {
   const step = tally.stepsOf('setup');
   const world = await step('AWS and the cluster start', () => startWorld(site));
   await step('cdk bootstrap', () => bootstrap(world));
+  const run = (name: string): Promise<void> => SCENARIOS[name]!.run(world, tally.stepsOf(name)).catch(report);
+  const alone = site.scenarios.filter((name) => SCENARIOS[name]!.runsAlone);
   // Side by side, since a deploy mostly waits. Each has a stack and namespaces of its own.
-  await Promise.all(site.scenarios.map((name) => SCENARIOS[name]!.run(world, tally.stepsOf(name)).catch(report)));
+  await Promise.all(site.scenarios.filter((name) => !alone.includes(name)).map(run));
+  for (const name of alone) await run(name);
 }
 
 function report(error: unknown): void {

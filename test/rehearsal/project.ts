@@ -1,6 +1,7 @@
 import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Options } from './project/functions/lib/receipts.ts';
+import type { PolicyOptions } from './project/webhooks/functions/lib/policy.ts';
 
 const TEMPLATE = join(import.meta.dirname, 'project');
 
@@ -22,6 +23,25 @@ export class Project {
       `functions/${name}.ts`,
       `import { receiptHandler } from './lib/receipts.ts';\nexport default ${call};\n`,
     );
+  }
+
+  async setPolicy(name: string, options: PolicyOptions = {}): Promise<void> {
+    const call = `markingPolicy(${JSON.stringify(name)}, ${JSON.stringify(options)})`;
+    await this.#copy('webhooks/functions/lib', 'functions/lib');
+    await this.#write(
+      `functions/${name}.ts`,
+      `import { markingPolicy } from './lib/policy.ts';\nexport default ${call};\n`,
+    );
+  }
+
+  addConversion(): Promise<void> {
+    return this.#copy('webhooks/conversion', '.');
+  }
+
+  /** A Bash hook that reviews every write to the cluster. */
+  async setCatchAll(verdict: 'allow' | 'deny'): Promise<void> {
+    const text = await readFile(join(TEMPLATE, 'webhooks/catch-all.sh'), 'utf8');
+    await this.#write('hooks/catch-all.sh', text.replace('VERDICT', verdict), 0o700);
   }
 
   removeHandler(name: string): Promise<void> {

@@ -13,8 +13,9 @@ export async function expectReadyPods(
 ): Promise<void> {
   const pods = (await deployment.pods(component)).filter(({ metadata }) => !metadata.deletionTimestamp);
   const states = pods.map(({ spec, status }) => {
-    const { ready, restartCount } = status?.containerStatuses?.[0] ?? {};
-    return { node: spec?.nodeName, ready, restartCount };
+    const containers = status?.containerStatuses ?? [];
+    const ready = containers.length > 0 && containers.every((each) => each.ready);
+    return { node: spec?.nodeName, ready, restartCount: containers.reduce((sum, each) => sum + each.restartCount, 0) };
   });
   assert.deepEqual(states, Array(count).fill({ node: NODE_NAME, ready: true, restartCount: 0 }));
 }

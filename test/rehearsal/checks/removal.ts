@@ -1,16 +1,17 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { ListFunctionsCommand } from '@aws-sdk/client-lambda';
 import { ListObjectsV2Command } from '@aws-sdk/client-s3';
+import { shell } from '../commands.ts';
 import type { Deployment } from '../deployment.ts';
 import { CHECKOUT } from '../install/release.ts';
-import { run } from '../programs.ts';
 import { until } from '../until.ts';
 import { depth, queueUrls } from './queues.ts';
 
 const KINDS = {
-  v1: ['ConfigMap', 'ServiceAccount'],
+  v1: ['ConfigMap', 'ServiceAccount', 'Service'],
+  'admissionregistration.k8s.io/v1': ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'],
   'apps/v1': ['Deployment'],
   'policy/v1': ['PodDisruptionBudget'],
   'networking.k8s.io/v1': ['NetworkPolicy'],
@@ -63,15 +64,19 @@ export async function expectNothingInCluster(
   });
 }
 
-/** Runs the command that docs/deployment.md gives for a cluster outside EKS. */
+/** Runs the commands that docs/deployment.md gives for a cluster outside EKS. */
 export async function removeByHand({ world }: Deployment, prefix: string): Promise<void> {
-  const manual = await readFile(join(CHECKOUT, 'docs/deployment.md'), 'utf8');
-  const command = /^kubectl delete deployments,[^`]+/m.exec(manual)?.[0];
-  assert.ok(command, 'docs/deployment.md has no such command');
-  const env = {
-    PATH: dirname(world.site.parts.cluster.kubectl!),
-    HOME: world.site.workDir,
-    KUBECONFIG: world.cluster.kubeconfig,
-  };
-  await run('/bin/sh', ['-c', command.replaceAll('PREFIX', prefix)], { env });
+  await shell(world, (await deletionIn('docs/deployment.md')).replaceAll('PREFIX', prefix));
+}
+
+/** Runs the runbook's command that deletes every webhook configuration. */
+export async function unblockByHand({ world }: Deployment): Promise<void> {
+  await shell(world, await deletionIn('docs/runbook.md'));
+}
+
+async function deletionIn(page: string): Promise<string> {
+  const text = await readFile(join(CHECKOUT, page), 'utf8');
+  const command = /^kubectl delete validatingwebhookconfigurations,[^`]+/m.exec(text)?.[0];
+  assert.ok(command, `${page} has no such command`);
+  return command;
 }

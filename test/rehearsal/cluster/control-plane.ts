@@ -8,14 +8,27 @@ import { createKube } from '../../../core/kube/client.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
 import { KubeTransport } from '../../../core/kube/transport.ts';
 import { startServer, type Site } from '../site.ts';
-import { SERVICE_RANGE } from './addresses.ts';
+import { NODE_NAME, SERVICE_RANGE } from './addresses.ts';
 import type { Certificate } from './certificate.ts';
+
+/** Webhooks tell the cluster's programs by these names and groups. Here each is an administrator as well. */
+const IDENTITIES = {
+  admin: ['admin'],
+  'kube-controller-manager': ['system:kube-controller-manager'],
+  'kube-scheduler': ['system:kube-scheduler'],
+  'kube-proxy': ['system:kube-proxy'],
+  kubelet: [`system:node:${NODE_NAME}`, 'system:nodes'],
+};
+
+export const kubeconfigOf = ({ workDir }: Site, user: keyof typeof IDENTITIES): string =>
+  join(workDir, `${user}.kubeconfig`);
 
 export interface Cluster {
   readonly server: string;
   readonly caData: string;
   /** An administrator's, as are the clients. */
   readonly kubeconfig: string;
+  readonly token: string;
   readonly transport: KubeTransport;
   readonly kube: Kube;
 }
@@ -30,8 +43,13 @@ export async function startControlPlane(
   const { workDir, parts } = site;
   const { hostname, port } = new URL(server);
   const [clients, peers] = (await freePorts('127.0.0.1', 2)).map((free) => `http://127.0.0.1:${free}`);
-  const token = randomUUID();
-  await writeFile(join(workDir, 'tokens.csv'), `${token},admin,1,system:masters\n`, { mode: 0o600 });
+  const secret = randomUUID();
+  const tokenOf = (user: string): string => `${user}-${secret}`;
+  const token = tokenOf('admin');
+  const users = Object.entries(IDENTITIES).map(
+    ([user, [name, ...groups]]) => `${tokenOf(user)},${name},${user},"${[...groups, 'system:masters'].join()}"\n`,
+  );
+  await writeFile(join(workDir, 'tokens.csv'), users.join(''), { mode: 0o600 });
   await writeFile(join(workDir, 'webhook.json'), kubeconfigText({ cluster: { server: tokenReviewUrl }, user: {} }));
 
   startServer(site, 'etcd', [
@@ -53,10 +71,15 @@ export async function startControlPlane(
   startServer(site, 'kube-apiserver', apiServer, { env: { GOGC: '400' } });
 
   const { access, credentials } = await untilReady({ server, token, caFile: certFile }, []);
-  const kubeconfig = join(workDir, 'kubeconfig');
-  await writeFile(kubeconfig, kubeconfigText(access), { mode: 0o600 });
+  for (const user of Object.keys(IDENTITIES) as (keyof typeof IDENTITIES)[]) {
+    const text = kubeconfigText({ ...access, user: { token: tokenOf(user) } });
+    await writeFile(kubeconfigOf(site, user), text, { mode: 0o600 });
+  }
   startServer(site, 'kube-controller-manager', [
-    ...[parts.cluster.controllerManager ?? 'kube-controller-manager', `--kubeconfig=${kubeconfig}`],
+    ...[
+      parts.cluster.controllerManager ?? 'kube-controller-manager',
+      `--kubeconfig=${kubeconfigOf(site, 'kube-controller-manager')}`,
+    ],
     ...['--leader-elect=false', '--secure-port=0', '--flex-volume-plugin-dir=volume-plugins'],
     ...[`--root-ca-file=${certFile}`, `--service-account-private-key-file=${keyFile}`],
     // With no node, plain-pods.ts looks after the Deployments.
@@ -64,5 +87,5 @@ export async function startControlPlane(
   ]);
   const transport = new KubeTransport(credentials);
   const kube = createKube(transport, { fieldManager: 'rehearsal' });
-  return { server, caData: cert.toString('base64'), kubeconfig, transport, kube };
+  return { server, caData: cert.toString('base64'), kubeconfig: kubeconfigOf(site, 'admin'), token, transport, kube };
 }

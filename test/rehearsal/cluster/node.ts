@@ -9,7 +9,7 @@ import { run } from '../programs.ts';
 import { logOf, startServer, type Site } from '../site.ts';
 import { until } from '../until.ts';
 import { NODE_ADDRESS, NODE_NAME } from './addresses.ts';
-import type { Cluster } from './control-plane.ts';
+import { kubeconfigOf, type Cluster } from './control-plane.ts';
 import { CNI_CONFIG, containerdConfig, kubeletConfig, proxyConfig } from './node-settings.ts';
 import { keepPodLogs, POD_LOGS } from './pod-logs.ts';
 
@@ -25,12 +25,16 @@ export async function startNode(site: Site, root: RootParts, cluster: Cluster): 
 
   await file('cni/pods.conflist', CNI_CONFIG);
   serve('containerd', `--config=${await file('containerd.toml', containerdConfig(root.conda, join(dir, 'cni')))}`);
-  const kubeconfig = `--kubeconfig=${cluster.kubeconfig}`;
-  serve('kube-scheduler', kubeconfig, '--leader-elect=false', '--secure-port=0');
+  serve(
+    'kube-scheduler',
+    `--kubeconfig=${kubeconfigOf(site, 'kube-scheduler')}`,
+    '--leader-elect=false',
+    '--secure-port=0',
+  );
   await importImages(site, root, env);
   const config = await file('kubelet.json', kubeletConfig(POD_LOGS));
-  serve('kubelet', kubeconfig, `--config=${config}`, `--node-ip=${NODE_ADDRESS}`);
-  serve('kube-proxy', `--config=${await file('proxy.json', proxyConfig(cluster.kubeconfig))}`);
+  serve('kubelet', `--kubeconfig=${kubeconfigOf(site, 'kubelet')}`, `--config=${config}`, `--node-ip=${NODE_ADDRESS}`);
+  serve('kube-proxy', `--config=${await file('proxy.json', proxyConfig(kubeconfigOf(site, 'kube-proxy')))}`);
   keepPodLogs(join(site.logDir, 'pods'));
 
   await until('the node is ready', async () => {

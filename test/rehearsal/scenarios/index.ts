@@ -7,10 +7,14 @@ import { newCluster } from './new-cluster.ts';
 import { noCredentials } from './no-credentials.ts';
 import { updates } from './updates.ts';
 import { upgrade } from './upgrade.ts';
+import { webhooksExternal } from './webhooks-external.ts';
+import { webhooks } from './webhooks.ts';
 
 export interface Scenario {
   readonly run: (world: World, step: Step) => Promise<void>;
   readonly needsRoot: boolean;
+  /** It has the cluster to itself, after the others. */
+  readonly runsAlone?: boolean;
 }
 
 export const SCENARIOS: Readonly<Record<string, Scenario>> = {
@@ -21,4 +25,6 @@ export const SCENARIOS: Readonly<Record<string, Scenario>> = {
   'failed-upgrade': { run: failedUpgrade, needsRoot: true },
   'new-cluster': { run: newCluster, needsRoot: true },
   'no-credentials': { run: noCredentials, needsRoot: true },
+  'webhooks-external': { run: webhooksExternal, needsRoot: true, runsAlone: true },
+  webhooks: { run: webhooks, needsRoot: true, runsAlone: true },
 };

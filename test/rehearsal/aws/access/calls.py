@@ -12,12 +12,13 @@ import account
 import eks
 from access.principals import statements_of
 from cloudformation.api import find_stack
+from resources.lambdas import permissions
 
 
 def needs_of(service, request):
     """Nothing for STS, whose trust policies sign_in.py judges for AWS's own services only."""
     readers = {"s3": _s3, "sqs": _sqs, "secretsmanager": _secrets, "monitoring": _metrics}
-    readers |= {"eks": _eks, "cloudformation": _stacks, "sts": lambda _: []}
+    readers |= {"eks": _eks, "cloudformation": _stacks, "lambda": _lambda, "sts": lambda _: []}
     return readers[service](request) if service in readers else [(f"{service}:*", "*", [], {})]
 
 
@@ -61,6 +62,14 @@ def _secrets(request):
 def _metrics(request):
     action, body = _json_call(request)
     return [(f"cloudwatch:{action}", "*", [], {"cloudwatch:namespace": body.get("Namespace")})]
+
+
+def _lambda(request):
+    invoked = re.fullmatch("/2015-03-31/functions/(.+)/invocations", request.path)
+    if not invoked:
+        return [("lambda:*", "*", [], {})]
+    statements = [statement for name, statement in list(permissions.values()) if name == invoked[1]]
+    return [("lambda:InvokeFunction", account.arn("lambda", f"function:{invoked[1]}"), statements, {})]
 
 
 def _stacks(request):

@@ -18,6 +18,8 @@ MAX_ENVIRONMENT_BYTES = 4096
 MAX_UNZIPPED_BYTES = 250 * 1024 * 1024
 # The role of each function by its name, and the archive of each layer by its ARN.
 functions, layers = {}, {}
+# The name of a function and a statement of its policy, by the id of their permission.
+permissions = {}
 _unpacking = threading.Lock()
 
 
@@ -94,6 +96,20 @@ class Function(Provider):
         }
         call_lambda("PUT", f"/functions/{name}", settings)
         functions[name] = resource["Role"]
+
+
+@provides("AWS::Lambda::Permission")
+class Permission(Provider):
+    create_only = ("FunctionName", "Action", "Principal")
+
+    def create(self, resource):
+        name = resource["FunctionName"].split(":")[-1]
+        resource.physical_id = resource.generated_name()
+        grant = {"Effect": "Allow", "Principal": {"AWS": resource["Principal"]}, "Action": resource["Action"]}
+        permissions[resource.physical_id] = name, {**grant, "Resource": account.arn("lambda", f"function:{name}")}
+
+    def delete(self, resource):
+        del permissions[resource.physical_id]
 
 
 @provides("AWS::Lambda::EventSourceMapping")
