@@ -46,17 +46,16 @@ describe('--config', () => {
     expect(JSON.stringify(config)).toBe('{"version":"v1","onStartup":1,"bindings":[]}');
   });
 
-  const condition = { name: 'a', expression: 'true' };
   test.each([
     [mutating({ name: 'shop.test' }), '[0].name: must be a lower-case DNS name with two dots'],
     [mutating({ name: undefined }), '[0].name: is missing'],
     [mutating({ timeoutSeconds: 31 }), 'timeoutSeconds: must be a whole number from 1 to 30'],
+    [mutating({ timeoutSeconds: '5' }), 'timeoutSeconds: must be a number, not "5"'],
     [mutating({ failurePolicy: 'ignore' }), 'failurePolicy: must be "Fail" or "Ignore"'],
     [mutating({ queue: 'main' }), 'queue: is not a field'],
     [mutating({ namespace: { nameSelector: {} } }), 'namespace.nameSelector: is not a field'],
     [mutating({ includeSnapshotsFrom: ['pods'] }), 'includeSnapshotsFrom[0]: no kubernetes binding'],
-    [mutating({ matchConditions: [condition, condition] }), 'matchConditions[1].name: is taken'],
-    [mutating({ matchConditions: [{ ...condition, name: 'a b' }] }), 'matchConditions[0].name: must be'],
+    [mutating({ matchConditions: [{ name: 'a' }] }), 'matchConditions[0].expression: is missing'],
     [ruled({ operations: [] }), 'rules[0].operations: is empty'],
     [ruled({ operations: ['*', 'CREATE'] }), 'operations: has "*", which covers "CREATE"'],
     [ruled({ apiGroups: ['apps/v1'] }), 'apiGroups[0]: is not a group'],
@@ -118,7 +117,7 @@ describe('chains', () => {
     versions.map((version, index) => ({ apiVersion: `g/${version}`, kind: 'K', metadata: { name: String(index) } }));
   const moved = (objects, version) => ({ objects: objects.map((each) => ({ ...each, apiVersion: `g/${version}` })) });
 
-  async function convert(versions, step = (rule, objects): any => moved(objects, rule.toVersion)) {
+  async function convert(versions, step = (rule, objects): object => moved(objects, rule.toVersion)) {
     const calls = [];
     const result = await convertAlongChains(
       rulesOf('v1>v2 v2>v3'),

@@ -4,7 +4,6 @@ import { canonify } from '../common/classes.ts';
 import { isModule, type ModuleHook, type Scope } from '../common/definition.ts';
 import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
 import { createPacer } from '../../shell/run/pacing.ts';
-import { ONLY_WEBHOOKS } from '../../shell/run/reviewer.ts';
 import type { Runner, RunResult } from '../../../runtime/runner.ts';
 import { serveGlobal } from './global-lane.ts';
 import { serveHook } from './hook-events.ts';
@@ -25,7 +24,7 @@ export function modulesRunner(host: Host): Runner {
     withSession(host, run, async (session) => {
       const { scope, hook } = targets.get(run.hook.name)!;
       if (!hook) return serveScope(session, scope);
-      if (run.hook.bindings.length === 0) return ONLY_WEBHOOKS;
+      if (run.hook.bindings.length === 0) return { skipped: 'The hook has only webhooks, which the API server calls' };
       try {
         return await serveHook(session, scope, hook, paced);
       } catch (error) {

@@ -7,12 +7,9 @@ import { DEFAULT_WEBHOOK_SECONDS, MAX_WEBHOOK_SECONDS, type AdmissionWebhook } f
 import { groupOf } from '../../../core/kube/objects.ts';
 import { optionalText, type Notes, type WebhookDraft } from './config-parts.ts';
 
-/** The API server takes 64, and Hookline adds its own exemptions. */
-const MAX_MATCH_CONDITIONS = 56;
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 const THREE_LABELS = new RegExp(`^(?=.{1,253}$)${LABEL}(\\.${LABEL}){2,}$`);
 const VERSION = new RegExp(`^(${LABEL}(\\.${LABEL})*/)?${LABEL}$`);
-const CONDITION_NAME = new RegExp(`^(${LABEL}(\\.${LABEL})*/)?[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?$`);
 
 const common = { group: optionalText, includeSnapshotsFrom: z.array(z.string()).optional() };
 
@@ -51,21 +48,8 @@ const rule = fields({
   scope: z.enum(['Cluster', 'Namespaced', '*']).optional(),
 });
 
-const matchConditions = z
-  .array(
-    z.object({
-      name: z.string().regex(CONDITION_NAME, 'must be up to 63 letters, digits, "-", "_" and ".", with no space'),
-      expression: z.string().regex(/\S/, 'is empty: write a CEL expression'),
-    }),
-  )
-  .max(MAX_MATCH_CONDITIONS, `has more than ${MAX_MATCH_CONDITIONS} conditions: join some with &&`)
-  .superRefine((conditions, context) => {
-    for (const [index, { name }] of conditions.entries()) {
-      if (conditions.findIndex((other) => other.name === name) < index) {
-        refuse(context, [index, 'name'], 'is taken by an earlier condition: give each a name of its own');
-      }
-    }
-  });
+/** Their names and number are checked for the whole project. */
+const matchConditions = z.array(z.object({ name: z.string(), expression: z.string() }));
 
 /** A policy that silently matches nothing is worse than one that fails. */
 function ruleNotes(rules: AdmissionWebhook['rules']): Notes {
@@ -100,7 +84,10 @@ const admission = (type: AdmissionWebhook['type']): z.ZodType<WebhookDraft> =>
     matchConditions: matchConditions.optional(),
     failurePolicy: z.enum(['Fail', 'Ignore']).optional(),
     sideEffects: z.enum(['None', 'NoneOnDryRun']).optional(),
-    timeoutSeconds: wholeNumber(1, MAX_WEBHOOK_SECONDS).optional(),
+    timeoutSeconds: z
+      .number()
+      .pipe(wholeNumber(1, MAX_WEBHOOK_SECONDS) as z.ZodType<number, number>)
+      .optional(),
   }).transform(({ name, group, includeSnapshotsFrom, rules = [], ...written }): WebhookDraft => {
     const webhook: AdmissionWebhook = {
       type,

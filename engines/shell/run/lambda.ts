@@ -8,7 +8,7 @@ import { bindingContext } from './binding-context.ts';
 import { openBundle, unpackBundle } from './bundle.ts';
 import { invokeHook } from './invoke.ts';
 import { createPacer } from './pacing.ts';
-import { executableReviewer, ONLY_WEBHOOKS, type ReviewingHook } from './reviewer.ts';
+import { executableReviewer, type ReviewingHook } from './reviewer.ts';
 import { snapshotReader } from './snapshots.ts';
 
 /** The entry point of the bundle that `hooks/` becomes. Each event is one run of a hook, with one binding context. */
@@ -17,8 +17,7 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
     const catalog = await openBundle<Catalog>(bundleDir);
     const workspace = await unpackBundle(bundleDir, catalog);
     const paced = createPacer(services);
-    const runner: Runner = async (run) => {
-      if (run.hook.webhooks && run.hook.bindings.length === 0) return ONLY_WEBHOOKS;
+    const runner: Runner = (run) => {
       const { log, signal } = run.context;
       const details = catalog.hooks[run.hook.name]!;
       const binding = details.bindings.find(({ key }) => key === run.binding.name);
@@ -34,12 +33,8 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
       const config = catalog.hooks[name]!;
       const path = join(workspace.root, HOOKS, name);
       const site = { env: config.env, awsCredentials: config.awsCredentials, workspace, namespace: catalog.namespace };
-      return {
-        name,
-        file,
-        config,
-        prepare: async () => ({ launch: async () => ({ file: path, args: [], cwd: dirname(path), site }) }),
-      };
+      const launch = { file: path, args: [], cwd: dirname(path), site };
+      return { name, file, config, prepare: () => ({ launch: () => launch }) };
     });
     return withReviews(spec, services, runner, executableReviewer(reviewing, services));
   });

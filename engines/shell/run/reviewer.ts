@@ -10,17 +10,14 @@ import { runForReview, type Launch, type ReviewCall } from './review-run.ts';
 
 /** A hook, in the order of the manifest. */
 export type ReviewingHook = ReviewCall['hook'] & {
-  readonly prepare: (signal: AbortSignal) => Promise<Prepared>;
+  readonly prepare: (signal: AbortSignal) => Prepared | Promise<Prepared>;
 };
 
 export interface Prepared {
-  readonly launch: () => Promise<Launch>;
+  readonly launch: () => Launch | Promise<Launch>;
   /** Why the request is admitted without a run, if it is. A conversion always runs. */
   readonly whyAdmitted?: (request: AdmissionRequest) => string | undefined;
 }
-
-/** The result of `hookline run` on a hook that would have no binding context. */
-export const ONLY_WEBHOOKS = { skipped: 'The hook has only webhooks, which the API server calls' };
 
 /** Answers reviews with executables that follow shell-operator's protocol. */
 export function executableReviewer(hooks: readonly ReviewingHook[], services: Services): Reviewer {

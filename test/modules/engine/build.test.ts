@@ -144,7 +144,7 @@ test('a webhook belongs to one hook of one module', async () => {
     'modules/tenant/hooks/policy': validating('tenant.shop.test'),
   });
   await expect(checking).rejects.toThrow(
-    /^modules.tenant.hooks.policy: kubernetesValidating\[0\]: would be declared by each of tenant-\w+, tenant-\w+: .*\nmodules.a.hooks.policy: .* is also in modules.global-hooks.policy/,
+    /^modules.a.hooks.policy: .* is also in modules.global-hooks.policy.*\nmodules.tenant.hooks.policy: .* each of tenant-blue, tenant-red: /,
   );
 });
 
