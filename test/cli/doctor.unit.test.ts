@@ -82,9 +82,16 @@ describe('the settings that doctor goes by', () => {
 
   test("fall back on the stack's, and say so if the two differ", () => {
     const network = { subnets: 'subnet-9', securityGroups: 'sg-9' };
-    const deployment = { network, watcher: {}, eksCluster: 'prod', watcherCredentials: { type: 'webIdentity' } };
+    const deployment = {
+      functions: [{ webhookLambda: 'guard' }],
+      network,
+      watcher: {},
+      eksCluster: 'prod',
+      watcherCredentials: { type: 'webIdentity' },
+    };
     const deployed = { subnetIds: ['subnet-9'], securityGroupIds: ['sg-9'] };
     expect(setupOf('111', { eks: true }, deployment)).toMatchObject({
+      invokesLambdas: true,
       network: deployed,
       onEks: true,
       podIdentity: false,

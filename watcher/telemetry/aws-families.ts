@@ -87,12 +87,10 @@ export async function readCloudWatch(
       dimensions: hookDimensions(deployment, name),
     })),
   );
-  const reviewers = manifest.functions
-    .filter(hasWebhooks)
-    .map(({ name }) => ({
-      labels: { function: name },
-      dimensions: { ...deploymentDimensions(deployment), Function: name },
-    }));
+  const reviewers = manifest.functions.filter(hasWebhooks).map(({ name }) => ({
+    labels: { function: name },
+    dimensions: { ...deploymentDimensions(deployment), Function: name },
+  }));
   const readCounts = async ({ metric, name, what }: Count, series: readonly Series[]): Promise<Family> => {
     const query = { namespace: METRIC_NAMESPACE, name: metric, statistic: 'Sum' } as const;
     const queries = series.map(({ dimensions }) => ({ ...query, dimensions }));
