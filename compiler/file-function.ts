@@ -39,7 +39,7 @@ export function functionOf(loaded: LoadedFile, declared: Declared, defaults: Set
   const spec: FunctionSpec = {
     name,
     kind,
-    ...sizeOf(declared, defaults),
+    ...sizeOf(declared, defaults, [hook]),
     ...placementOf(declared, [hook]),
     ...(bindings.some((binding) => bindingType(binding).hasMarker) && { readsMarkers: true }),
     rules: [...rules, ...rights],

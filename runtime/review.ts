@@ -51,13 +51,14 @@ async function runReview(
   spec: FunctionSpec,
   services: Services,
   reviewer: Reviewer,
-  { webhook: wanted, body, timeLimitMs }: ReviewEvent['review'],
+  { webhook: wanted, body, timeLimitMs: allowedMs }: ReviewEvent['review'],
 ): Promise<ReviewAnswer> {
   const declared = spec.hooks
     .flatMap((hook) => (hook.webhooks ?? []).map((webhook) => ({ hook, webhook })))
     .find(({ webhook }) => webhook.type === wanted!.type && webhook.name === wanted!.name);
   if (!declared) return { outcome: 'notDeclared' };
   const { hook, webhook } = declared;
+  const timeLimitMs = Math.min(allowedMs, hook.timeoutSeconds * 1000);
   const { transport, discovery, mask, bucket, deployment } = services;
   const startedAt = Date.now();
   const request = readRequest(body!);

@@ -1,6 +1,7 @@
 // What no webhook is asked about, so that Hookline and the cluster can always start again. The API server applies
 // these, since a filter in the listener would be no use while the listener is down.
 import { FIELD_MANAGER } from '../core/cluster-objects/apply.ts';
+import { watcherServiceAccountName } from '../core/cluster-objects/names.ts';
 import { OWNER_LABEL } from '../core/cluster-objects/objects.ts';
 import { CONTROL_PLANE_NAMESPACES, EXEMPT_GROUPS, OWN_CONDITION_PREFIX } from '../core/contract/webhook-exemptions.ts';
 import type { WebhookPlan } from '../core/contract/webhook-plan.ts';
@@ -39,11 +40,13 @@ export function exemptionConditions(plan: WebhookPlan, configurationName: string
 const IS_CLUSTER_SCOPED = '(!has(request.namespace) || request.namespace == "")';
 
 /** Only for cluster-scoped objects: the Pods that a ReplicaSet's controller makes must still be reviewed. */
-function isControlPlane(plan: Place): string {
-  const accounts = exemptNamespacesOf(plan).map((namespace) => `system:serviceaccounts:${namespace}`);
+function isControlPlane({ prefix, namespace, exemptNamespaces }: WebhookPlan): string {
+  // The other accounts of Hookline's namespace are those of functions, which run users' code.
+  const registrar = `system:serviceaccount:${namespace}:${watcherServiceAccountName(prefix)}`;
+  const accounts = [...CONTROL_PLANE_NAMESPACES, ...exemptNamespaces].map((name) => `system:serviceaccounts:${name}`);
   const groups = literal(['system:nodes', 'system:bootstrappers', ...accounts]);
   return [
-    `request.userInfo.username in ${literal(CONTROL_PLANE_USERS)}`,
+    `request.userInfo.username in ${literal([...CONTROL_PLANE_USERS, registrar])}`,
     'request.userInfo.username.startsWith("eks:")',
     `has(request.userInfo.groups) && request.userInfo.groups.exists(group, group in ${groups})`,
   ].join(' || ');

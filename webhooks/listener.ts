@@ -82,7 +82,7 @@ export class Listener {
     const expiry = new AbortController();
     // Each batch of a conversion listens.
     setMaxListeners(0, expiry.signal);
-    const timer = setTimeout(() => expiry.abort(), timeLimitMs);
+    const timer = setTimeout(() => expiry.abort(), timeLimitMs).unref();
     const deadline: Deadline = { at: startedAt + timeLimitMs, signal: expiry.signal };
     let outcome: ReviewAnswer['outcome'] = 'failed';
     try {
@@ -90,9 +90,10 @@ export class Listener {
         this.#forwarder.forward(route, body, deadline),
       );
       outcome = forwarded.outcome;
+      // After a failure the timer is left, for the batches of a conversion that are still running.
+      clearTimeout(timer);
       return forwarded.answer;
     } finally {
-      clearTimeout(timer);
       if (route.webhook) this.#options.onReview?.(route, outcome, Date.now() - startedAt);
     }
   }

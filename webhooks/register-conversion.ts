@@ -1,8 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CONVERTER_LABEL, CRD_KIND, servingOwnVersions, type LiveCrd } from '../core/cluster-objects/conversion.ts';
+import {
+  convertedVersions,
+  CONVERTER_LABEL,
+  CRD_KIND,
+  REPLACED_CONVERSION_ANNOTATION,
+  servingOnly,
+  type LiveCrd,
+} from '../core/cluster-objects/conversion.ts';
 import { releaseCrd } from '../core/cluster-objects/unregister.ts';
+import type { WebhookPlan } from '../core/contract/webhook-plan.ts';
 import type { ConversionWebhook } from '../core/contract/webhook.ts';
 import type { Kube } from '../core/kube/kube.ts';
+import type { StoredObject } from '../core/kube/objects.ts';
+import type { KubeTransport } from '../core/kube/transport.ts';
 import { clientConfigOf, targetOf, type Registration } from './configurations.ts';
 import { TARGET_ANNOTATION, type Registered } from './register-admission.ts';
 
@@ -36,15 +46,17 @@ export async function registerConversion(
   // With the API server's default, so that the two compare.
   if (clientConfig.service) clientConfig.service = { ...clientConfig.service, port: 443 };
   const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
-  const spec = { ...crd.spec, conversion, ...servingOwnVersions(crd, true) };
+  const spec = { ...crd.spec, conversion, ...servingOnly(crd, webhook.versions ?? convertedVersions(crd) ?? []) };
   if (isRegistered && isDeepStrictEqual(spec, crd.spec)) return { health: 'serving', wasCurrent: true };
   if (!(await isStillPlanned())) return { health: 'starting', wasCurrent: false };
 
+  const isAnothers = labels[CONVERTER_LABEL] === undefined && crd.spec.conversion?.strategy === 'Webhook';
+  const replaced = isAnothers && { [REPLACED_CONVERSION_ANNOTATION]: JSON.stringify(crd.spec.conversion) };
   // A merge would keep the old `url` beside a new `service`.
   await kube.patch(crd, [
     { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion },
     { op: 'add', path: '/metadata/labels', value: { ...labels, [CONVERTER_LABEL]: plan.owner } },
-    { op: 'add', path: '/metadata/annotations', value: { ...annotations, [TARGET_ANNOTATION]: target } },
+    { op: 'add', path: '/metadata/annotations', value: { ...annotations, ...replaced, [TARGET_ANNOTATION]: target } },
     { op: 'replace', path: '/spec', value: spec },
   ]);
   return { health: 'serving', wasCurrent: false };
@@ -53,6 +65,21 @@ export async function registerConversion(
 export async function releaseConversion(kube: Kube, owner: string, { name }: ConversionWebhook): Promise<void> {
   const crd = await kube.get({ ...CRD_KIND, name });
   if (crd?.metadata.labels?.[CONVERTER_LABEL] === owner) await releaseCrd(kube, crd);
+}
+
+/** The resourceVersion of each CRD that the plan converts. It reads only their metadata, since a CRD can be large. */
+export function crdVersions(transport: KubeTransport, plan: WebhookPlan, signal: AbortSignal): Promise<unknown[]> {
+  const conversions = plan.functions.flatMap(({ webhooks }) => webhooks).filter(({ type }) => type === 'conversion');
+  const accept = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
+  const versions = conversions.map(({ name }) => {
+    const path = `/apis/${CRD_KIND.apiVersion}/customresourcedefinitions/${encodeURIComponent(name)}`;
+    // The full pass reports whatever is wrong.
+    return transport.json<StoredObject>({ path, accept, signal }).then(
+      ({ metadata }) => metadata.resourceVersion,
+      () => null,
+    );
+  });
+  return Promise.all(versions);
 }
 
 /** A deployment takes over from another program, as shell-operator does. `dev` takes over from nobody. */

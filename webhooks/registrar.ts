@@ -18,6 +18,7 @@ import type { Logger } from '../core/lib/log.ts';
 import { wasRetired } from './retirement.ts';
 import { ensureCertificates, isRotationRequested, rotateIfDue, type Secret } from './certificate-store.ts';
 import type { Clients, Registered } from './register-admission.ts';
+import { crdVersions } from './register-conversion.ts';
 import { registerFunction, retireFunction } from './register-function.ts';
 import { withoutPaths } from './routes.ts';
 
@@ -96,7 +97,9 @@ export class Registrar {
     const inputs = await this.#read();
     if (!inputs) return undefined;
     const { text, plan, secrets, savedStatus } = inputs;
-    const seen = JSON.stringify([text, secrets.map((secret) => secret?.metadata.resourceVersion)]);
+    // A CRD that is made again has no conversion, and would serve unconverted objects until the next full pass.
+    const crds = await crdVersions(this.#options.transport, plan, this.#options.signal);
+    const seen = JSON.stringify([text, crds, secrets.map((secret) => secret?.metadata.resourceVersion)]);
     if (!isForced && this.#last?.seen === seen && Date.now() < this.#last.dueAt) return this.#last.status;
 
     const servers = Object.keys(plan.servers).map((name, index) => this.#registerServer(name, secrets[index], inputs));

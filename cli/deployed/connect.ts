@@ -10,7 +10,7 @@ import { messageOf } from '../../core/lib/errors.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { awaitProbes } from '../../infra/installer/probe.ts';
 import { awaitRollouts } from '../../infra/installer/rollout.ts';
-import { awaitWebhooks, handOverToLambdas } from '../../infra/installer/webhooks.ts';
+import { awaitWebhooks, handOverWebhooks } from '../../infra/installer/webhooks.ts';
 import { workloadNames, type Deployment } from '../../infra/outputs.ts';
 import { readUserKubeconfig } from '../../local/cluster/user-kubeconfig.ts';
 import { withProgress } from '../progress.ts';
@@ -71,7 +71,7 @@ export async function connect(options: ConnectOptions, pause: Pause = sleep): Pr
     const { timeoutMs } = options;
     const owner = watcherOwner(prefix);
     if (workloads && timeoutMs !== undefined) {
-      await handOverToLambdas(transport, workloads, { owner, signal: AbortSignal.timeout(timeoutMs) });
+      await handOverWebhooks(transport, workloads, { owner, signal: AbortSignal.timeout(timeoutMs) });
     }
     if (workloads) await applySet(transport, workloads, { owner });
     else await patchKeyDigests(clients, digests);

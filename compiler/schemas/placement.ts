@@ -62,10 +62,12 @@ export function checkingPlacement<Output>(schema: z.ZodType<Output>): z.ZodType<
   });
 }
 
+/** The API server waits for a webhook, so one pod must be left while another is replaced. */
+const usualReplicas = (hooks: readonly HookSpec[]): number => (hasWebhooks({ hooks }) ? 2 : 1);
+
 /** The part of a function's spec that says where it runs: nothing for Lambda. */
 export function placementOf({ runOn, pod = {} }: Placement, hooks: readonly HookSpec[] = []): { pod?: PodSpec } {
-  // The API server waits for a webhook, so one pod must be left while another is replaced.
-  const { replicas = hasWebhooks({ hooks }) ? 2 : 1, drain, ...rest } = pod;
+  const { replicas = usualReplicas(hooks), drain, ...rest } = pod;
   return runOn === 'cluster' ? { pod: { replicas, drainSeconds: drain, ...rest } } : {};
 }
 
@@ -73,9 +75,13 @@ export function placementOf({ runOn, pod = {} }: Placement, hooks: readonly Hook
 export function sizeOf(
   own: Omit<Settings, 'retry'> & Placement,
   defaults: Settings,
+  hooks: readonly HookSpec[] = [],
 ): Pick<FunctionSpec, 'memoryMb' | 'maxConcurrency'> {
   // On Lambda an idle lane costs nothing. In the cluster, each one's memory has to fit on a node.
-  const usual = own.runOn === 'cluster' ? WORKER_CONCURRENCY * (own.pod?.replicas ?? 1) : DEFAULT_SETTINGS.concurrency;
+  const usual =
+    own.runOn === 'cluster'
+      ? WORKER_CONCURRENCY * (own.pod?.replicas ?? usualReplicas(hooks))
+      : DEFAULT_SETTINGS.concurrency;
   return {
     memoryMb: own.memory ?? defaults.memory ?? DEFAULT_SETTINGS.memory,
     maxConcurrency: own.concurrency ?? defaults.concurrency ?? usual,

@@ -43,7 +43,7 @@ export async function applySet(
   const kube = createKube(transport, { fieldManager: FIELD_MANAGER, signal });
   // Before the pods that serve them can go.
   await unregisterWebhooks(kube, owner, objects);
-  await applyEach(transport, kube, objects, owner);
+  await applyEach(transport, kube, objects, { owner, signal });
   const wanted = new Set([...objects.map(refOf), ...(await mountedConfigMaps(kube, objects))].map(describeRef));
   for (const kind of [...OWNED_KINDS, ...LISTENER_KINDS]) {
     const listing = kube.list({ ...kind, labels: `${OWNER_LABEL}=${owner}` });
@@ -75,17 +75,18 @@ export async function addToSet(
     }
   }
   const widened = objects.map((object) => withLiveRights(object, live.get(describeRef(refOf(object)))));
-  await applyEach(transport, kube, widened, owner);
+  await applyEach(transport, kube, widened, { owner, signal });
 }
 
 async function applyEach(
   transport: KubeTransport,
   kube: Kube,
   objects: readonly PlainObject[],
-  owner: string,
+  { owner, signal }: ApplySetOptions,
 ): Promise<void> {
   // First, so that nothing has changed if one is refused.
-  for (const crd of objects.filter(isCrd)) await withContext('apply', refOf(crd), () => checkCrd(transport, kube, crd));
+  for (const crd of objects.filter(isCrd))
+    await withContext('apply', refOf(crd), () => checkCrd(transport, kube, crd, { owner, signal }));
   for (const object of objects) {
     await withContext('apply', refOf(object), () => {
       if (isCrd(object)) return installCrd(kube, object);

@@ -6,7 +6,8 @@ import { KubeError, unlessMissing } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
 import { describeRef } from '../kube/objects.ts';
 import type { KubeTransport } from '../kube/transport.ts';
-import { CONVERTED_VERSIONS_ANNOTATION, CONVERTER_LABEL, servingOwnVersions, type LiveCrd } from './conversion.ts';
+import { convertedVersions, CONVERTER_LABEL, servingOnly, type LiveCrd } from './conversion.ts';
+import { watcherOwner } from './names.ts';
 import type { PlainObject } from './objects.ts';
 
 /** That of a deploy's real writes, which no webhook reviews. */
@@ -20,12 +21,14 @@ export async function checkCrd(
   transport: KubeTransport,
   kube: Kube,
   crd: PlainObject,
-  signal?: AbortSignal,
+  { owner, signal }: { readonly owner: string; readonly signal?: AbortSignal | undefined },
 ): Promise<void> {
   const wanted = crd as unknown as LiveCrd;
   const live = await kube.get(wanted);
   const fault = live
-    ? (identityFault(live, wanted) ?? (await storedObjectsFault(kube, live, wanted)))
+    ? (identityFault(live, wanted) ??
+      converterFault(live, wanted, owner) ??
+      (await storedObjectsFault(kube, live, wanted)))
     : await pluralFault(transport, wanted, signal);
   // As the API server's own refusal, so that nobody tries again.
   if (fault) throw new KubeError({ code: 422, reason: 'Invalid', message: fault });
@@ -53,17 +56,17 @@ export async function installCrd(kube: Kube, crd: PlainObject): Promise<void> {
   }
 }
 
-/** The other versions stay served if the registrar has given the CRD a conversion, which this write leaves alone. */
+/** Only the registrar begins to serve another version, so each stays as the cluster has it. */
 function applyCrd(kube: Kube, wanted: LiveCrd): Promise<LiveCrd> {
-  if (!wanted.metadata.annotations?.[CONVERTED_VERSIONS_ANNOTATION]) return kube.apply(wanted);
+  if (!convertedVersions(wanted)) return kube.apply(wanted);
   return retryOnConflict(MAX_TRIES, async () => {
     const live = await kube.get(wanted);
-    const isConverted = live?.spec.conversion?.strategy === 'Webhook' && !!live.metadata.labels?.[CONVERTER_LABEL];
+    const served = live?.spec.versions.flatMap((version) => (version.served ? version.name : [])) ?? [];
     return kube.apply({
       ...wanted,
       // The write fails if the conversion has come or gone since.
       metadata: { ...wanted.metadata, resourceVersion: live?.metadata.resourceVersion },
-      spec: { ...wanted.spec, ...servingOwnVersions(wanted, isConverted) },
+      spec: { ...wanted.spec, ...servingOnly(wanted, served) },
     });
   });
 }
@@ -94,6 +97,14 @@ function identityFault(live: LiveCrd, wanted: LiveCrd): string | undefined {
   const keep = field === 'version' ? 'Keep it and put the new one under versions' : 'Keep it';
   const fix = `${keep}, or save the objects and delete the CRD, which deletes them too`;
   return `Its ${field} is ${before[field]} in the cluster, and would become ${after[field]}. ${fix}`;
+}
+
+/** Another deployment's clients rely on the versions that it converts, and its code knows no others. */
+function converterFault(live: LiveCrd, wanted: LiveCrd, owner: string): string | undefined {
+  const converter = live.metadata.labels?.[CONVERTER_LABEL];
+  if (converter === undefined || converter === watcherOwner(owner)) return undefined;
+  if (isDeepStrictEqual(convertedVersions(live)?.sort(), convertedVersions(wanted)?.sort())) return undefined;
+  return `${converter} converts it, so only that deployment may change its versions. If it is gone, run hookline webhooks remove for it`;
 }
 
 async function storedObjectsFault(kube: Kube, live: LiveCrd, wanted: LiveCrd): Promise<string | undefined> {

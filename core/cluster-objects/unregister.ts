@@ -1,8 +1,9 @@
 import { PLAN_KEY, webhookPlanSchema } from '../contract/webhook-plan.ts';
 import { hasStatus, unlessMissing } from '../kube/errors.ts';
-import type { Kube } from '../kube/kube.ts';
+import type { JsonPatchOperation, Kube } from '../kube/kube.ts';
 import { describeRef } from '../kube/objects.ts';
-import { CONVERTER_LABEL, CRD_KIND, servingOwnVersions, type LiveCrd } from './conversion.ts';
+import { parseJson } from '../lib/json.ts';
+import { CONVERTER_LABEL, CRD_KIND, REPLACED_CONVERSION_ANNOTATION, servingOnly, type LiveCrd } from './conversion.ts';
 import { OWNER_LABEL, type PlainObject } from './objects.ts';
 import { CONFIGURATION_KINDS } from './webhooks.ts';
 
@@ -34,8 +35,18 @@ export async function unregisterWebhooks(
 
 /** A conversion webhook that is gone would break every read in another version, and the deletion of namespaces. */
 export async function releaseCrd(kube: Kube, crd: LiveCrd): Promise<void> {
-  const spec = { conversion: { strategy: 'None', webhook: null }, ...servingOwnVersions(crd, false) };
-  await unlessMissing(kube.patch(crd, { metadata: { labels: { [CONVERTER_LABEL]: null } }, spec }));
+  const { [CONVERTER_LABEL]: converter, ...labels } = crd.metadata.labels ?? {};
+  const { [REPLACED_CONVERSION_ANNOTATION]: replaced, ...annotations } = crd.metadata.annotations ?? {};
+  const conversion = parseJson(replaced ?? '') ?? { strategy: 'None' };
+  const { versions } = servingOnly(crd, []);
+  const changes: JsonPatchOperation[] = [
+    { op: 'add', path: '/metadata/labels', value: labels },
+    { op: 'add', path: '/metadata/annotations', value: annotations },
+    { op: 'add', path: '/spec/conversion', value: conversion },
+  ];
+  await unlessMissing(
+    kube.patch(crd, versions ? [...changes, { op: 'add', path: '/spec/versions', value: versions }] : changes),
+  );
 }
 
 /** Someone who may not list a kind has deployed none of it, and needs no such right for a project without webhooks. */

@@ -4,6 +4,7 @@ import type { Manifest, Rule } from '../contract/manifest.ts';
 import { PLAN_KEY, WEBHOOK_PLAN_VERSION, type ServerAddress, type WebhookPlan } from '../contract/webhook-plan.ts';
 import { hasWebhooks, webhooksOf, type AdmissionWebhook, type Webhook } from '../contract/webhook.ts';
 import type { KindRef } from '../kube/objects.ts';
+import { convertedVersions } from './conversion.ts';
 import { webhookConfigurationName, webhookPlanName, webhookServerName } from './names.ts';
 import type { PlainObject } from './objects.ts';
 
@@ -33,8 +34,8 @@ export function webhookPlan(manifest: Manifest, options: PlanOptions): WebhookPl
     name: spec.name,
     server: webhookServerName(rest.prefix, spec.pod && !address ? spec.name : undefined),
     lambda: lambdas[spec.name],
-    concurrency: spec.maxConcurrency,
-    webhooks: webhooksOf(spec),
+    concurrency: Math.ceil(spec.maxConcurrency / (spec.pod?.replicas ?? 1)),
+    webhooks: webhooksOf(spec).map((webhook) => withVersions(webhook, manifest)),
   }));
   if (functions.length === 0) return undefined;
   // The watcher's Pods always have a listener, since it keeps serving a function that is moving into the cluster.
@@ -42,6 +43,12 @@ export function webhookPlan(manifest: Manifest, options: PlanOptions): WebhookPl
   const servers = Object.fromEntries(names.map((service) => [service, address ?? { service }]));
   const exemptNamespaces = manifest.exemptNamespaces ?? [];
   return { version: WEBHOOK_PLAN_VERSION, ...rest, exemptNamespaces, servers, functions };
+}
+
+/** A rollback leaves a CRD as it is, so the live one may have a version that the code does not know. */
+function withVersions(webhook: Webhook, { crds = [] }: Manifest): Webhook {
+  const crd = webhook.type === 'conversion' && crds.find(({ metadata }) => metadata.name === webhook.name);
+  return crd ? { ...webhook, versions: convertedVersions(crd) ?? [] } : webhook;
 }
 
 /** Every function has a validating configuration, which holds at least the check that it can be reached. */

@@ -149,7 +149,11 @@ const functionSchema = z.object({
   hooks: z.array(hookSchema),
 });
 
-const crdSchema = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata: z.object({ name: z.string() }) });
+const crdSchema = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({ name: z.string(), annotations: z.record(z.string(), z.string()).optional() }),
+});
 
 export const manifestSchema = z.object({
   version: z.literal(MANIFEST_VERSION),

@@ -36,6 +36,8 @@ const conversionWebhookSchema = z.object({
   type: z.literal('conversion'),
   /** The CRD's. Several hooks may name one CRD, but they must belong to one function. */
   name: z.string(),
+  /** In a plan, for a kind from `defineResource`: the versions besides the stored one that this code converts. */
+  versions: names.optional(),
 });
 
 export const webhookSchema = z.discriminatedUnion('type', [admissionWebhookSchema, conversionWebhookSchema]);

@@ -15,7 +15,7 @@ import { setPropertiesSchema, type ClusterAttributes, type SetProperties } from 
 import type { ResourceRequest } from './protocol.ts';
 import { retryUntil } from './retry.ts';
 import { awaitRollouts } from './rollout.ts';
-import { awaitWebhooks, handOverToLambdas } from './webhooks.ts';
+import { awaitWebhooks, handOverWebhooks } from './webhooks.ts';
 
 const ROLLBACK_WAIT_MS = 60_000;
 
@@ -84,7 +84,7 @@ async function install(
   // A rollback may move a function back. It gives the webhooks a while to follow, and goes on whether or not they do.
   const waitForWebhooks = (wait: (until: AbortSignal) => Promise<unknown>): Promise<unknown> =>
     rollingBack ? wait(AbortSignal.timeout(ROLLBACK_WAIT_MS)).catch(() => undefined) : wait(deadlines.waiting());
-  await waitForWebhooks((until) => handOverToLambdas(transport, objects, { owner, signal: until }));
+  await waitForWebhooks((until) => handOverWebhooks(transport, objects, { owner, signal: until }));
   // A rollback prunes at once, so that a failed deploy leaves no extra right behind.
   const apply = addOnly && !rollingBack ? addToSet : applySet;
   await retryUntil(signal, () => apply(transport, objects, { owner, signal }));

@@ -1,5 +1,4 @@
 import { addToSet, FIELD_MANAGER } from '../../core/cluster-objects/apply.ts';
-import { webhookServerName } from '../../core/cluster-objects/names.ts';
 import { OWNER_LABEL, type PlainObject } from '../../core/cluster-objects/objects.ts';
 import {
   PLAN_KEY,
@@ -41,22 +40,21 @@ export function requireInForce(files: Readonly<Record<string, string>>): readonl
 const notInForce = (reason: string): Error => new Error(`The webhooks are not in force. ${reason}`);
 
 /**
- * To be called before a set is applied. The workers of a function that is moving to Lambda get its reviews until the
- * registrar has pointed the API server elsewhere, so this waits for that before anything can be pruned.
+ * To be called before a set is applied. A worker that is about to go gets reviews until the registrar has pointed the
+ * API server elsewhere, as when its function moves to Lambda or is renamed. This waits for that before any pruning.
  */
-export async function handOverToLambdas(
+export async function handOverWebhooks(
   transport: KubeTransport,
   objects: readonly PlainObject[],
   { owner, signal }: { readonly owner: string; readonly signal: AbortSignal },
 ): Promise<void> {
   const configMap = objects.find(isWebhookPlan);
   if (!configMap) return;
-  const { prefix, namespace, functions } = planIn(configMap);
-  const abandoned = functions.flatMap(({ name, lambda }) => (lambda ? webhookServerName(prefix, name) : []));
+  const { namespace, servers } = planIn(configMap);
   const kube = createKube(transport, { fieldManager: FIELD_MANAGER, signal });
   const labels = `${OWNER_LABEL}=${owner}`;
   const services = await retryUntil(signal, () => kube.list({ apiVersion: 'v1', kind: 'Service', namespace, labels }));
-  if (!services.some(({ metadata }) => abandoned.includes(metadata.name))) return;
+  if (services.every(({ metadata }) => metadata.name in servers)) return;
   await retryUntil(signal, () => addToSet(transport, objects, { owner, signal }));
   await awaitWebhooks(transport, configMap.metadata, signal);
 }

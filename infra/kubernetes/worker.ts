@@ -90,7 +90,13 @@ export function workerDeployments(
     // The pod reads this as a file, since Kubernetes would expand `$(NAME)` in a variable. A change replaces the pod.
     const annotations = { [CONFIG_ANNOTATION]: JSON.stringify(worker.config) };
     const server = hasWebhooks(spec) ? webhookServerName(prefix, name) : undefined;
-    const pods = podSpec(pod, worker, placement, configMaps, server);
+    const pods = podSpec(
+      { ...pod, resources: pod.resources ?? resourcesOf(spec, worker.config) },
+      worker,
+      placement,
+      configMaps,
+      server,
+    );
     if (!server) return [ingressPolicy(metadata, []), deploymentOf(metadata, pod.replicas, annotations, pods)];
     // The API server waits for these pods, so one must be ready at every moment.
     return [
@@ -102,6 +108,12 @@ export function workerDeployments(
   });
 }
 
+/** Reviews do not wait for events, so a function that has both can run twice as much at once. */
+function resourcesOf(spec: FunctionSpec, { memoryMb, concurrency }: WorkerConfig): PodSpec['resources'] {
+  const hasBoth = hasWebhooks(spec) && spec.hooks.some(({ bindings }) => bindings.length > 0);
+  return { ...defaultResources(memoryMb * concurrency * (hasBoth ? 2 : 1) + OWN_MEMORY_MB) };
+}
+
 function podSpec(
   pod: PodSpec,
   worker: WorkerPlacement,
@@ -109,7 +121,7 @@ function podSpec(
   configMaps: readonly PlainObject[],
   server: string | undefined,
 ): object {
-  const { function: name, memoryMb, concurrency, drainSeconds, layers } = worker.config;
+  const { function: name, drainSeconds, layers } = worker.config;
   const { volumes = [], volumeMounts = [], resources } = pod;
   const credentials = workerCredentials(prefix, name, worker.credentials);
   const own: WorkerEnvironment = {
@@ -133,7 +145,7 @@ function podSpec(
       ...credentials.volumeMounts,
       ...volumeMounts,
     ],
-    resources: resources ?? defaultResources(memoryMb * concurrency + OWN_MEMORY_MB),
+    resources,
     ...RESTRICTED_CONTAINER,
   };
   // The layers' programs are built for Lambda's default architecture.

@@ -45,7 +45,7 @@ test("a new engine's folder, settings and declarations are checked like the othe
   expect((await building.catch((error) => error.message)).split('\n')).toEqual([
     'functions/a.ts: note: must be text, not 1',
     expect.stringContaining(
-      'functions/b.ts: export default: must be defineNote({ … }) or defineController({ … }) or defineHandler({ … })',
+      'functions/b.ts: export default: must be defineNote({ … }) or defineAdmission({ … }) or defineConversion({ … }) or defineController({ … }) or defineHandler({ … })',
     ),
     'functions/notes.ts: name: "notes" is a reserved name: rename the file, or set name',
     'hookline.config.ts: notes.colour: is not a field: use namespace',

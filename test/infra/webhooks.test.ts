@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applySet } from '../../core/cluster-objects/apply.ts';
 import { watcherOwner } from '../../core/cluster-objects/names.ts';
 import { PLAN_KEY, planRevision, STATUS_KEY } from '../../core/contract/webhook-plan.ts';
-import { awaitWebhooks, handOverToLambdas } from '../../infra/installer/webhooks.ts';
+import { awaitWebhooks, handOverWebhooks } from '../../infra/installer/webhooks.ts';
 import { withLambdas } from '../../infra/kubernetes/plan-lambdas.ts';
 import { workerLimits } from '../../infra/kubernetes/worker.ts';
 import { deploymentAccess, workloads } from '../../infra/kubernetes/workloads.ts';
@@ -123,7 +123,7 @@ test('the workers of a function that moves to Lambda stay until the registrar ha
   await report({ health: 'serving' });
   let isHandedOver = false;
   const options = { owner, signal: AbortSignal.timeout(60_000) };
-  const handingOver = handOverToLambdas(cluster.transport, await objectsOf(spec('b')), options).then(
+  const handingOver = handOverWebhooks(cluster.transport, await objectsOf(spec('b')), options).then(
     () => (isHandedOver = true),
   );
   await expect.poll(async () => (await cluster.kube.get(PLAN)).data[PLAN_KEY]).toContain('Lambda-b');

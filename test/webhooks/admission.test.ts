@@ -280,6 +280,10 @@ test('a reload adds and removes webhooks, and a deleted configuration stays dele
   await expect(rig.update({ 'functions/accounts.ts': notCel })).rejects.toThrow(
     /^accounts: .*nonsense.*compilation failed/m,
   );
+  // The build imports the file too, without that variable.
+  const broken = `if (process.env.HOOKLINE_QUEUE_URL) throw new Error('thrown on import');\n${refusing('third')}`;
+  await expect(rig.update({ 'functions/accounts.ts': broken })).rejects.toThrow(/^accounts: .*could not be run/m);
+  expect(rig.logs.some(({ msg }) => msg.includes('thrown on import'))).toBe(true);
   await rig.update({ 'functions/accounts.ts': null });
   expect(await rig.kube.get(configuration)).toBeUndefined();
 });

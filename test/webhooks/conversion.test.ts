@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { applySet } from '../../core/cluster-objects/apply.ts';
-import { CRD_KIND } from '../../core/cluster-objects/conversion.ts';
+import { installCrd } from '../../core/cluster-objects/crds.ts';
+import { CONVERTED_VERSIONS_ANNOTATION, convertedVersions, CRD_KIND } from '../../core/cluster-objects/conversion.ts';
 import { createKube } from '../../core/kube/client.ts';
 import { checkProject } from '../../project/index.ts';
 import { startTestPipeline } from '../support/pipeline.ts';
@@ -147,6 +148,20 @@ describe('a kind with versions', () => {
     );
     expect((await crdOf('sites')).spec).toEqual(before.spec);
   });
+
+  test('serves no version that its code lacks, as after a rollback, and lets no other deployment add one', async () => {
+    const crd = world.pipeline.build.manifest.crds.find(({ spec }) => spec.names.kind === 'Site');
+    const before = await servedOf('sites');
+    const annotations = { [CONVERTED_VERSIONS_ANNOTATION]: `${convertedVersions(crd).join()},v3` };
+    const versions = [...crd.spec.versions, { ...crd.spec.versions[1], name: 'v3' }];
+    const later = { ...crd, metadata: { ...crd.metadata, annotations }, spec: { ...crd.spec, versions } };
+    await expect(applySet(transport, [later], { owner: 'other' })).rejects.toThrow('only that deployment may change');
+    await installCrd(kube, later);
+    expect(await servedOf('sites')).toEqual(before);
+    await kube.patch(crd, [{ op: 'replace', path: `/spec/versions/${versions.length - 1}/served`, value: true }]);
+    await expect.poll(() => servedOf('sites')).toEqual(before);
+    await installCrd(kube, crd);
+  });
 });
 
 test('a version is served only with its conversion, and can be added and removed', async () => {
@@ -170,11 +185,14 @@ test('a version is served only with its conversion, and can be added and removed
   expect((await kube.patch(shop, { spec: { bytes: 1 } })).spec).toEqual({ address: 'a:2', bytes: 1 });
 });
 
-test("convert serves someone else's CRD once it is there, and only a denial reaches the client", async () => {
+test("convert serves someone else's CRD once it is there, shows the client only a denial, and gives the CRD back", async () => {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const versions = ['v1', 'v2'].map((name) => ({ name, served: true, storage: name === 'v1', schema }));
   const spec = { group: 'example.com', scope: 'Namespaced', names: { kind: 'Tab', plural: 'tabs' }, versions };
-  await kube.create({ ...CRD_KIND, metadata: { name: 'tabs.example.com' }, spec });
+  const webhook = { conversionReviewVersions: ['v1'], clientConfig: { service: { namespace: 'old', name: 'old' } } };
+  const conversion = { strategy: 'Webhook', webhook };
+  await kube.create({ ...CRD_KIND, metadata: { name: 'tabs.example.com' }, spec: { ...spec, conversion } });
+  await expect.poll(async () => (await crdOf('tabs')).spec.conversion.webhook.clientConfig.url).toBeDefined();
   await answers('Tab', 'v1');
   const metadata = { namespace: 'default', name: 'a', labels: { a: 'b' }, annotations: { c: 'd' } };
   await kube.create(object('Tab', 'v1', 'a', { metadata, old: 1, other: true }));
@@ -187,4 +205,7 @@ test("convert serves someone else's CRD once it is there, and only a denial reac
   await expect
     .poll(() => world.reviews.map(({ reason }) => reason))
     .toContain('Cannot convert Tab/default/thrown from example.com/v2: a private detail');
+
+  await world.update({ 'functions/convert-tabs.ts': null });
+  expect((await crdOf('tabs')).spec.conversion).toMatchObject(conversion);
 });

@@ -120,6 +120,7 @@ describe('with the listener gone', () => {
     ['a kubelet that joins', kubelet, '/api/v1/nodes', named()],
     ["a controller's cluster-scoped object", account('kube-system'), '/api/v1/nodes', named()],
     ["an exempt namespace's controller", account('cni'), '/api/v1/nodes', named()],
+    ["the registrar's cluster-scoped object", ['system:serviceaccount:own:lock-watcher', []], '/api/v1/nodes', named()],
     ['a token review', kubelet, '/apis/authentication.k8s.io/v1/tokenreviews', { spec: { token: 'a' } }],
     [
       'an access review',
@@ -135,6 +136,7 @@ describe('with the listener gone', () => {
   test.for([
     ["a person's object", person, inside('default', 'configmaps'), named()],
     ["a person's Node", person, '/api/v1/nodes', named()],
+    ["a function's cluster-scoped object", account('own'), '/api/v1/nodes', named()],
     ["a person's Namespace", person, '/api/v1/namespaces', named()],
     ["a Pod that a controller makes for a person's workload", account('kube-system'), inside('default', 'pods'), pod],
     [

@@ -7,7 +7,11 @@ const send = process.send.bind(process);
 delete process.send;
 process.on('disconnect', () => process.exit());
 
-const { handler } = await import(pathToFileURL(resolve('index.mjs')).href);
+const { handler } = await import(pathToFileURL(resolve('index.mjs')).href).catch((error) => {
+  // By now the runtime may have taken over uncaught errors, and would log this one without ending the process.
+  console.error(error);
+  process.exit(1);
+});
 
 process.on('message', async ({ event, awsRequestId, deadline }) => {
   const context = {

@@ -5,7 +5,7 @@ import { functionOf } from '../../../compiler/file-function.ts';
 import { validate } from '../../../compiler/schemas/validate.ts';
 import type { ResourceDefinition } from '../../../core/contract/resource.ts';
 import { findBuiltInKind } from '../../../core/kube/built-in-kinds.ts';
-import type { KindRef } from '../../../core/kube/objects.ts';
+import { groupOf, type KindRef } from '../../../core/kube/objects.ts';
 import { bindingsOf, rightsOf } from './bindings.ts';
 import { controllerSchema, type Declaration } from './schema.ts';
 
@@ -30,7 +30,7 @@ export async function compileController(
 function scopeFaults({ for: owner, owns, namespaces }: Declaration, { file, resources }: LoadedFile): Fault[] {
   function isNamespaced({ apiVersion, kind }: KindRef): boolean | undefined {
     const defined = (resources as ResourceDefinition[]).find(
-      (each) => each.apiVersion === apiVersion && each.kind === kind,
+      (each) => groupOf(each.apiVersion) === groupOf(apiVersion) && each.kind === kind,
     );
     return defined ? defined.scope !== 'Cluster' : findBuiltInKind({ apiVersion, kind })?.namespaced;
   }

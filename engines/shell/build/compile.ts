@@ -49,7 +49,7 @@ export async function compileHooks(context: BuildContext<HooksSettings>): Promis
     runsPrograms: true,
     readsMarkers: true,
     ...placementOf(section, hookSpecs),
-    ...sizeOf(section, defaults),
+    ...sizeOf(section, defaults, hookSpecs),
     rules: [...(section.rules ?? []), ...rbac!.rules, ...bindings.flatMap(rulesToRead)],
     hooks: hookSpecs,
   };

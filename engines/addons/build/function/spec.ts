@@ -56,7 +56,7 @@ export function modulesSpec(
     readsMarkers: true,
     converges: true,
     ...placementOf(section, hooks),
-    ...sizeOf(section, { ...defaults, memory: Math.max(defaults.memory ?? 0, MEMORY_MB) }),
+    ...sizeOf(section, { ...defaults, memory: Math.max(defaults.memory ?? 0, MEMORY_MB) }, hooks),
     rules,
     hooks,
   };
