@@ -31,7 +31,7 @@ export default defineConfig(
   { files: ['**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
   {
     files: [
-      '{api,cli,compiler,core,engines,examples,functions,infra,local,modules,project,runtime,testing,watcher,worker}/**/*.ts',
+      '{api,cli,compiler,core,engines,examples,functions,infra,local,modules,project,runtime,testing,watcher,webhooks,worker}/**/*.ts',
     ],
     extends: [ts.configs.recommendedTypeChecked],
     // One plain program loads faster than the editor's project service.
