@@ -5,12 +5,15 @@ import { runAttempt, TimeoutError } from './attempt.ts';
 import { LastRuns, tickWakeUp } from './covered-wake-ups.ts';
 import type { Invocation, RoutedInvocation } from './invocation.ts';
 import { readMessage, type SqsRecord } from './message.ts';
+import { isOutage } from './outage.ts';
 import {
   actionFor,
   actionForLoadFailure,
+  actionForOutage,
   actionForRemovedBinding,
   actionForRequeue,
   keepsCrashing,
+  type Outcome,
   type Progress,
 } from './queue-action.ts';
 import { RevisionCheck } from './revision-check.ts';
@@ -25,6 +28,9 @@ import { reportRun } from './telemetry/run-report.ts';
 import { callLimitMs, timeLeftMs, withTimeLimit, type LambdaContext } from './time-limit.ts';
 import { keepHidden, type StopExtending } from './visibility.ts';
 import { earlierFailures, withReport } from './wake-up-report.ts';
+
+/** A run that has timed out leaves 5 s, of which a busy API server gets this to say that it is ready. */
+const MIN_READINESS_MS = 2000;
 
 /**
  * Takes each message from its receive to its queue action. The methods are in the order in which they run.
@@ -119,10 +125,23 @@ export class Delivery {
       timeLimitMs,
       requeueIfReplaced: () => this.#revisions.throwIfReplaced(),
     });
+    if (outcome.kind === 'retry' && (await failedByOutage(outcome, invocation))) {
+      await refundAttempt(invocation);
+      return { ...actionForOutage(outcome.error, progressOf(invocation), Math.random()), isOutage: true };
+    }
     const hasTimedOut = 'error' in outcome && outcome.error instanceof TimeoutError;
     const wasCutShort = hasTimedOut && timeLimitMs < timeoutSeconds * 1000;
     return actionFor(outcome, { ...progressOf(invocation), wasCutShort }, retry, Math.random());
   }
+}
+
+/** A hook that has asked for its retry has chosen the delay, and expects it to count. */
+async function failedByOutage(
+  { error, afterSeconds }: Extract<Outcome, { kind: 'retry' }>,
+  { services, lambda }: Invocation,
+): Promise<boolean> {
+  const limitMs = Math.max(callLimitMs(lambda), MIN_READINESS_MS);
+  return afterSeconds === undefined && isOutage(error, services.transport, limitMs);
 }
 
 /** The hook has not run, so failures to load are counted in place of its attempts. */

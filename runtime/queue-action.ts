@@ -37,6 +37,9 @@ const MAX_AGE_SECONDS = RETENTION_SECONDS - 12 * 60 * 60;
 /** A hook's quick retries are meant for its own failures. Spent on an outage, they would dead-letter a sound event. */
 const RUNTIME_STEP_DELAYS = { first: 1, max: 30 };
 
+/** At the longest delay, SQS's 1,000 receives last over a week. */
+const OUTAGE_DELAYS = { first: 1, usualMax: 30, max: 900 };
+
 /** For the call to reach SQS, and for clocks that differ. */
 const HIDING_MARGIN_SECONDS = 120;
 
@@ -85,6 +88,17 @@ export function actionFor(outcome: Outcome, progress: Progress, policy: RetryPol
   );
   if (ageSeconds + afterSeconds > MAX_AGE_SECONDS) return { kind: 'deadLetter', error, cause: 'expiring' };
   return { kind: 'retry', error, afterSeconds };
+}
+
+/**
+ * For a run that the cluster's outage failed, and which therefore has no last attempt. The delay grows with the
+ * outage, so that a short one is over soon, and a long one neither uses up the receives nor ends in a stampede.
+ */
+export function actionForOutage(error: unknown, progress: Progress, random: number): QueueAction {
+  const { first, usualMax, max } = OUTAGE_DELAYS;
+  const maxDelaySeconds = Math.min(Math.max(progress.ageSeconds / 10, usualMax), max);
+  const policy = { attempts: Infinity, firstDelaySeconds: first, maxDelaySeconds };
+  return actionFor({ kind: 'retry', error }, { ...progress, attempt: progress.receives }, policy, random);
 }
 
 /** The first delays are short, so that new code gets the event soon. It is dead-lettered before SQS would drop it. */

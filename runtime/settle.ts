@@ -7,8 +7,12 @@ import { unsettledRetrySeconds, type QueueAction } from './queue-action.ts';
 import { markStartupOver } from './startup.ts';
 import { describeError } from './telemetry/failure-report.ts';
 
-/** `isLoadFailure`: no hook has run, so a startup event that ends like this does not end the startup. */
-export type Decision = QueueAction & { readonly isLoadFailure?: boolean };
+export type Decision = QueueAction & {
+  /** No hook has run, so a startup event that ends like this does not end the startup. */
+  readonly isLoadFailure?: boolean;
+  /** The cluster failed the run, so it was no attempt. */
+  readonly isOutage?: boolean;
+};
 
 export type Settlement = Pick<RunReport, 'outcome' | 'reason' | 'stack' | 'retryInSeconds' | 'isRetriedByTimer'>;
 

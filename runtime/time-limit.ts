@@ -19,6 +19,8 @@ export function callLimitMs(lambda: LambdaContext): number {
   return Math.ceil(Math.max(MIN_CALL_MS, Math.min(timeLeftMs(lambda) / 2, MAX_CALL_MS)));
 }
 
+export class NoAnswerInTime extends Error {}
+
 /** Ends in time even if the work ignores the signal, as a request for credentials does. */
 export async function withTimeLimit<Result>(
   ms: number,
@@ -28,7 +30,7 @@ export async function withTimeLimit<Result>(
   let timer: NodeJS.Timeout | undefined;
   try {
     return await new Promise<Result>((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error('No answer came in time')), ms);
+      timer = setTimeout(() => reject(new NoAnswerInTime('No answer came in time')), ms);
       work(deadline.signal).then(resolve, reject);
     });
   } catch (error) {

@@ -34,7 +34,10 @@ export function nextWakeUp(decision: Decision, progress: WakeUpProgress, policy:
   const { attempt: failures, earlier, requeueAfterSeconds } = progress;
   if (decision.kind === 'leave' || decision.kind === 'requeue') return undefined;
   if (decision.kind === 'retry') {
-    return decision.isLoadFailure ? undefined : { decision, afterSeconds: decision.afterSeconds, failures };
+    // A timer's delay follows from the attempts, and these two are none.
+    return decision.isLoadFailure || decision.isOutage
+      ? undefined
+      : { decision, afterSeconds: decision.afterSeconds, failures };
   }
   if (decision.kind !== 'deadLetter') {
     return { decision, afterSeconds: decision.kind === 'done' ? requeueAfterSeconds : undefined, failures: 0 };

@@ -26,6 +26,9 @@ export class KubeError extends Error {
   }
 }
 
+/** The request failed before the API server answered it. A write may have been carried out all the same. */
+export class NoAnswerError extends Error {}
+
 /** The cluster does not serve a kind, which for a custom resource may be a matter of time. */
 export class UnknownKindError extends Error {
   override readonly name: string = 'UnknownKindError';

@@ -7,7 +7,7 @@ import { keepAliveAgents } from '../lib/agents.ts';
 import { codeOf, messageOf } from '../lib/errors.ts';
 import { parseJson } from '../lib/json.ts';
 import type { Credentials } from './credentials.ts';
-import { hasStatus, KubeError, type Status } from './errors.ts';
+import { hasStatus, KubeError, NoAnswerError, type Status } from './errors.ts';
 
 export interface KubeRequest {
   readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -80,11 +80,11 @@ export class KubeTransport {
     } catch (error) {
       signal?.throwIfAborted();
       // The other end may close an idle connection just as it is used.
-      if (outgoing.reusedSocket && isReset(error)) return this.#send(request, mayResend);
+      if (outgoing.reusedSocket && isReset(error) && isRepeatable(request)) return this.#send(request, mayResend);
       const wasSent = (outgoing.socket as TLSSocket | null)?.authorized;
       const hasChanged = await this.#credentials.refresh?.(REFRESH_MS);
       if (hasChanged && !wasSent && mayResend) return this.#send(request, false);
-      throw new Error(`No answer from the API server at ${url.origin}: ${messageOf(error)}`, { cause: error });
+      throw new NoAnswerError(`No answer from the API server at ${url.origin}: ${messageOf(error)}`, { cause: error });
     }
   }
 }
@@ -111,6 +111,11 @@ function answerTo(outgoing: ClientRequest, idleTimeoutMs: number, signal?: Abort
     signal?.addEventListener('abort', giveUp);
     outgoing.once('socket', stopWaiting).once('error', stopWaiting);
   });
+}
+
+/** The server may have carried a request out before the reset. A second create or JSON Patch would then add to it. */
+function isRepeatable({ method, contentType }: KubeRequest): boolean {
+  return method !== 'POST' && contentType !== 'application/json-patch+json';
 }
 
 function isReset(error: unknown): boolean {

@@ -17,3 +17,18 @@ function describeValue(value: unknown): string {
     return Object.prototype.toString.call(value);
   }
 }
+
+const MAX_CAUSES = 4;
+
+/** The error, then its cause, and so on. */
+export function causesOf(error: unknown): unknown[] {
+  const chain = [error];
+  for (
+    let link = error;
+    link instanceof Error && link.cause !== undefined && chain.length <= MAX_CAUSES;
+    link = link.cause
+  ) {
+    chain.push(link.cause);
+  }
+  return chain;
+}

@@ -1,10 +1,9 @@
 import type { Failure } from '../../core/contract/dead-letter.ts';
-import { messageOf } from '../../core/lib/errors.ts';
+import { causesOf, messageOf } from '../../core/lib/errors.ts';
 import { hasStatus } from '../../core/kube/errors.ts';
 import { shorten } from '../../core/lib/log.ts';
 
 const MAX_MESSAGE_LENGTH = 4000;
-const MAX_CAUSES = 4;
 const REFUSAL = /cannot (\w+) resource "([^"]+)" in API group "([^"]*)"(?: in the namespace "([^"]+)")?/;
 
 /** An error as it may be logged and dead-lettered: masked, bounded, and with the fix where there is one. */
@@ -23,18 +22,6 @@ export function describeError(
     message: shorten(mask(advice ? `${advice} (${message})` : message), MAX_MESSAGE_LENGTH),
     ...(frames && { stack: shorten(frames, MAX_MESSAGE_LENGTH) }),
   };
-}
-
-function causesOf(error: unknown): unknown[] {
-  const chain = [error];
-  for (
-    let link = error;
-    link instanceof Error && link.cause !== undefined && chain.length <= MAX_CAUSES;
-    link = link.cause
-  ) {
-    chain.push(link.cause);
-  }
-  return chain;
 }
 
 function missingRuleAdvice(error: unknown, file: string): string | undefined {

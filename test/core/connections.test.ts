@@ -76,6 +76,24 @@ describe.each([
   });
 });
 
+test.for([
+  ['GET', undefined, 2],
+  ['PATCH', 'application/apply-patch+yaml', 2],
+  ['POST', undefined, 1],
+  ['PATCH', 'application/json-patch+json', 1],
+] as const)('%s %s is sent %i times when a used connection is reset', async ([method, contentType, times]) => {
+  let received = 0;
+  const server = http.createServer((request, response) => {
+    if (request.url === '/reset' && ++received === 1) request.socket.destroy();
+    else response.end('{}');
+  });
+  const access = { server: `http://127.0.0.1:${(await listen(server)).port}`, options: {} };
+  const transport = new KubeTransport({ access: async () => access, forget() {} });
+  await transport.json({ path: '/api' });
+  const answer = await transport.json({ method, contentType, path: '/reset' }).catch(() => undefined);
+  expect([received, answer]).toEqual([times, times === 2 ? {} : undefined]);
+});
+
 const CREDENTIALS = `<Credentials><AccessKeyId>a</AccessKeyId><SecretAccessKey>b</SecretAccessKey>
   <SessionToken>c</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>`;
 

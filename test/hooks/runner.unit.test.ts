@@ -177,6 +177,21 @@ describe('output files', () => {
     ).rejects.toThrow(`add a rule to ${functionName}/rbac.yaml, or to ${functionName}.rules`);
   });
 
+  test('a throttled operation is sent again by itself, and one that stays throttled shows an outage', async () => {
+    const throttle = new KubeError({ code: 429, details: { retryAfterSeconds: 0 } });
+    const operations = await parseOperations('{"operation": "DeleteInBackground", "kind": "Node", "name": "n"}');
+    const resource = { apiVersion: 'v1', kind: 'Node', plural: 'nodes', namespaced: false };
+    async function applyWith(throttles: number) {
+      let sent = 0;
+      const transport = { json: async () => (++sent <= throttles ? Promise.reject(throttle) : { metadata: {} }) };
+      const cluster = { transport, mask: new SecretMask(), discovery: { resolve: async () => resource } };
+      await applyOperations(operations, cluster, { fieldManager: 'f', signal: new AbortController().signal });
+      return sent;
+    }
+    expect(await applyWith(2)).toBe(3);
+    await expect(applyWith(Infinity)).rejects.toHaveProperty('cause', throttle);
+  });
+
   test('a file mode in a YAML patch is octal', async () => {
     const [{ mergePatch }] = await parseOperations(
       '{operation: MergePatch, kind: a, name: b, mergePatch: {mode: 0644, a: no}}',

@@ -4,7 +4,13 @@ import { retryAfter } from '../../api/index.ts';
 import { KubeError } from '../../core/kube/errors.ts';
 import { embeddedMetricLines } from '../../core/contract/metrics.ts';
 import { MAX_WORKER_SECONDS } from '../../core/contract/pod.ts';
-import { actionFor, actionForRequeue, keepsCrashing, unsettledRetrySeconds } from '../../runtime/queue-action.ts';
+import {
+  actionFor,
+  actionForOutage,
+  actionForRequeue,
+  keepsCrashing,
+  unsettledRetrySeconds,
+} from '../../runtime/queue-action.ts';
 import { describeError } from '../../runtime/telemetry/failure-report.ts';
 import { readMessage } from '../../runtime/message.ts';
 import { openRunMetrics } from '../../runtime/telemetry/run-metrics.ts';
@@ -22,6 +28,17 @@ test.each([
   expect(actions.map((next) => ('cause' in next ? next.cause : 'afterSeconds' in next && next.afterSeconds))).toEqual(
     expected,
   );
+});
+
+test('an outage is retried every 30 s at first, and for over a week before SQS runs out of receives', () => {
+  const delays: number[] = [];
+  let [ageSeconds, action] = [0, actionForOutage(failed.error, at(1), 0.999)];
+  while (action.kind === 'retry') {
+    ageSeconds += action.afterSeconds;
+    action = actionForOutage(failed.error, at(delays.push(action.afterSeconds) + 1, ageSeconds), 0.999);
+  }
+  expect(delays.slice(0, 8)).toEqual([1, 2, 5, 10, 20, 24, 24, 24]);
+  expect([action.kind, Math.floor(ageSeconds / 86_400)]).toEqual(['deadLetter', 7]);
 });
 
 test("a handler's own delay counts as an attempt, and the API server's is honoured", () => {

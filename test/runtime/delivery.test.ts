@@ -1,13 +1,14 @@
 // Whether an event runs: during a deploy, after receives that ran nothing, and when Lambda has kept it waiting.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import {
   ChangeMessageVisibilityCommand,
   ReceiveMessageCommand,
   SendMessageCommand,
   TagQueueCommand,
 } from '@aws-sdk/client-sqs';
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { sqsEventOf } from '../../worker/pool/sqs-event.ts';
 import { openBucket } from '../../core/aws/bucket.ts';
 import { functionRevision, REVISION_TAG } from '../../core/contract/function-revision.ts';
@@ -19,6 +20,7 @@ import {
   startupMarkerKey,
   startupRevision,
 } from '../../core/contract/startup-marker.ts';
+import { KubeTransport } from '../../core/kube/transport.ts';
 import { Delivery } from '../../runtime/delivery.ts';
 import { openQueue } from '../../runtime/services/queue.ts';
 import type { Runner } from '../../runtime/runner.ts';
@@ -48,7 +50,7 @@ afterEach(() => {
 });
 
 /** A function's queue and bucket. The test plays the stack, and Lambda's event source mapping. */
-async function deployment(deployed: FunctionSpec) {
+async function deployment(deployed: FunctionSpec, transport?: KubeTransport) {
   for (const [name, value] of Object.entries(aws.env)) vi.stubEnv(name, value);
   const lines: string[] = [];
   vi.spyOn(process.stdout, 'write').mockImplementation((line) => Boolean(lines.push(String(line))));
@@ -56,7 +58,7 @@ async function deployment(deployed: FunctionSpec) {
   const bucket = openBucket(await aws.createBucket(randomUUID()), aws.s3);
   const queue = openQueue(QueueUrl, dlq);
   const hide = vi.spyOn(queue, 'hide');
-  const services = { deployment: 'test', functionName: 'f', queueUrl: QueueUrl, mask: new SecretMask() };
+  const services = { deployment: 'test', functionName: 'f', queueUrl: QueueUrl, mask: new SecretMask(), transport };
   const clients = { queue: vi.fn(async () => queue), bucket: vi.fn(async () => bucket) };
   const all = { MessageAttributeNames: ['All'], MessageSystemAttributeNames: ['All' as const] };
   let ReceiptHandle: string | undefined;
@@ -382,6 +384,60 @@ describe('a function that does not load', () => {
     }
     await instance(NEW, undefined, failing).take();
     expect(await causes()).toEqual(['crashed']);
+  });
+});
+
+describe('a run that fails', () => {
+  const spec = specOf('r', ['kept'], 1);
+  const calling = (transport: KubeTransport) => () => transport.json<void>({ path: '/api' });
+
+  /** An API server that gives one answer to a run, and another to the question whether it is ready. */
+  async function apiServer(toRun: number | 'reset', toReadiness: number | 'reset' | 'silence') {
+    const server = createServer((request, response) => {
+      const answer = request.url === '/readyz' ? toReadiness : toRun;
+      if (answer === 'reset') request.socket.destroy();
+      else if (answer !== 'silence') response.writeHead(answer).end('{}');
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => server.close().closeAllConnections());
+    const access = { server: `http://127.0.0.1:${server.address().port}`, options: {} };
+    return new KubeTransport({ access: async () => access, forget() {} });
+  }
+
+  test.for([
+    ['reset', 200],
+    [401, 200],
+    [429, 200],
+    [503, 200],
+    [500, 500],
+    [403, 'reset'],
+  ] as const)('with %s while readiness gives %s spends no attempt, and backs off', async ([toRun, toReadiness]) => {
+    const transport = await apiServer(toRun, toReadiness);
+    const { send, instance, hidden, causes } = await deployment(spec, transport);
+    await send(spec, 'kept');
+    const { take } = instance(spec, calling(transport));
+    for (let runs = 0; runs < 4; runs++) expect(await take()).toMatchObject({ leaves: false, outcome: 'retry' });
+    expect(hidden().map((seconds) => Math.floor(Math.log2(seconds)))).toEqual([0, 1, 2, 3]);
+    expect(await instance(spec).take()).toMatchObject({ outcome: 'done', attempt: 1 });
+    expect(await causes()).toEqual([]);
+  });
+
+  test('in any way while the API server is silent spends no attempt', async () => {
+    const { send, instance } = await deployment(spec, await apiServer(200, 'silence'));
+    await send(spec, 'kept');
+    expect(await instance(spec, failing).take(undefined, 5000)).toMatchObject({ outcome: 'retry' });
+  });
+
+  test.for([
+    [500, 200],
+    [504, 200],
+    [422, 403],
+  ] as const)('with %s while readiness gives %s is dead-lettered on time', async ([toRun, toReadiness]) => {
+    const transport = await apiServer(toRun, toReadiness);
+    const { send, instance, causes } = await deployment(spec, transport);
+    await send(spec, 'kept');
+    await instance(spec, calling(transport)).take();
+    expect(await causes()).toEqual(['attemptsExhausted']);
   });
 });
 

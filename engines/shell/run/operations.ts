@@ -7,6 +7,7 @@ import { homePath, objectPath, type ApiResource } from '../../../core/kube/paths
 import type { KubeRequest } from '../../../core/kube/transport.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import type { Logger } from '../../../core/lib/log.ts';
+import { showsOutage } from '../../../runtime/outage.ts';
 import type { Services } from '../../../runtime/services/services.ts';
 import { jqOutputs } from './entries.ts';
 import { explain } from './explain.ts';
@@ -28,6 +29,7 @@ interface Target {
   readonly signal: AbortSignal;
 }
 
+const THROTTLED_TRIES = 5;
 const PROPAGATION = { Delete: 'Foreground', DeleteInBackground: 'Background', DeleteNonCascading: 'Orphan' };
 const DELETE_WAIT_SECONDS = 20;
 const DELETE_POLL_MS = 250;
@@ -41,6 +43,7 @@ export async function applyOperations(
   { fieldManager, signal }: Writer,
 ): Promise<void> {
   const failures: string[] = [];
+  let cause: unknown;
   for (const operation of operations) {
     const { apiVersion, kind } = 'object' in operation ? operation.object : operation;
     const { name, ...place } = 'object' in operation ? operation.object.metadata : operation;
@@ -50,20 +53,35 @@ export async function applyOperations(
       const send = (request: KubeRequest): Promise<StoredObject> => {
         cluster.mask.learn(resource, request.body);
         const query = request.method && request.method !== 'DELETE' ? { fieldManager } : {};
-        return cluster.transport.json({ ...request, query, signal });
+        return untilNotThrottled(() => cluster.transport.json({ ...request, query, signal }), signal);
       };
       await apply(operation, { resource, namespace: ref.namespace, name, send, signal });
     } catch (error) {
       signal.throwIfAborted();
       // The kind may have moved to another version, which the next attempt should find.
       if (hasStatus(error, 404)) cluster.discovery.forget(ref);
+      // The runtime can tell an outage from the cause.
+      if (showsOutage(error)) cause ??= error;
       failures.push(`${operation.operation} ${describeRef(ref)}: ${explain(error, cluster.functionName)}`);
     }
   }
   if (failures.length === 0) return;
   throw new Error(
     `${failures.length} of ${operations.length} in $KUBERNETES_PATCH_PATH failed: ${failures.join('; ')}`,
+    { cause },
   );
+}
+
+/** A throttled request was not carried out. Sending it again spares the whole hook another run. */
+async function untilNotThrottled(send: () => Promise<StoredObject>, signal: AbortSignal): Promise<StoredObject> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await send();
+    } catch (error) {
+      if (!hasStatus(error, 429) || tries === THROTTLED_TRIES) throw error;
+      await sleep((error.retryAfterSeconds ?? 1) * 1000, undefined, { signal });
+    }
+  }
 }
 
 /** After a hook has failed, applies those status patches in its patch file that ask for it. It never throws. */
