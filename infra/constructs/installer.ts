@@ -149,7 +149,8 @@ export class Installer extends Construct {
   }
 }
 
-function allowReadingStack(parts: NodeLambda): void {
+/** For `readStackStatus`. */
+export function allowReadingStack(parts: NodeLambda): void {
   const { stackId } = Stack.of(parts.lambda);
   setVariable(parts, 'HOOKLINE_STACK_ID', stackId);
   allow(parts.role, ['cloudformation:DescribeStacks'], stackId);

@@ -6,6 +6,7 @@ import { RETIREMENT_VERSION, retirementKey, retirementPrefix } from '../../core/
 import { WEBHOOK_STATUS_KEY } from '../../core/contract/webhook-plan.ts';
 import type { RetirementProperties } from '../retirement/retire.ts';
 import { allow, allowKey, allowWildcards, statement } from './grants.ts';
+import { allowReadingStack } from './installer.ts';
 import { nodeLambda } from './node-lambda.ts';
 
 export interface RetirementProps {
@@ -43,6 +44,7 @@ export function retireOnDelete(stack: NestedStack, { name, lambda, codeDir, buck
   // Without it, S3 answers 403 rather than 404 if no registrar has ever run.
   allow(provider.role, ['s3:ListBucket'], bucket.bucketArn);
   allowKey(provider.role, key);
+  allowReadingStack(provider);
 
   const Version = `${RETIREMENT_VERSION}` as const;
   const properties: RetirementProperties = { Version, Function: name, Bucket: bucket.bucketName, MarkerKey };

@@ -3,6 +3,7 @@ import { messageOf } from '../../core/lib/errors.ts';
 import { createLogger } from '../../core/lib/log.ts';
 import { respond, RESPONDING_MS, type ResourceRequest, type Result } from '../installer/protocol.ts';
 import { retryUntil } from '../installer/retry.ts';
+import { isInProgress, readStackStatus } from '../installer/stack-status.ts';
 import { retire, retirementPropertiesSchema } from './retire.ts';
 
 /** While the resource exists, the function has no retirement marker. */
@@ -17,6 +18,9 @@ export async function handler(
 async function handle(request: ResourceRequest, signal: AbortSignal): Promise<Result> {
   const { RequestType, PhysicalResourceId: physicalId = 'none' } = request;
   try {
+    // Anyone who may invoke this Lambda can make up a request, and must not switch a policy off that way.
+    const stackStatus = await readStackStatus(signal);
+    if (!isInProgress(stackStatus)) throw new Error(`It acts only during a deploy. Its stack is ${stackStatus}`);
     const properties = retirementPropertiesSchema.parse(request.ResourceProperties);
     const bucket = openBucket(properties.Bucket);
     if (RequestType === 'Delete') {

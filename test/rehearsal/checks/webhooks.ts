@@ -3,9 +3,12 @@ import { once } from 'node:events';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
+import { InvokeCommand, ListFunctionsCommand } from '@aws-sdk/client-lambda';
+import { ListObjectsV2Command } from '@aws-sdk/client-s3';
 import { CRD_KIND } from '../../../core/cluster-objects/conversion.ts';
 import { webhookConfigurationName } from '../../../core/cluster-objects/names.ts';
 import { CONFIGURATION_KINDS } from '../../../core/cluster-objects/webhooks.ts';
+import { retirementKey } from '../../../core/contract/retirement.ts';
 import { LISTENER_PORT } from '../../../core/contract/webhook-plan.ts';
 import { awaitRollouts } from '../../../infra/installer/rollout.ts';
 import { workloadNames } from '../../../infra/outputs.ts';
@@ -87,6 +90,30 @@ async function functionLogs({ world: { site } }: Deployment): Promise<string> {
     for (const file of await readdir(dir)) texts.push(await readFile(join(dir, file), 'utf8'));
   }
   return texts.join('\n');
+}
+
+/** Between deploys, the Lambdas that retire webhooks do nothing for whoever invokes them. */
+export async function expectNoMadeUpRetirement(deployment: Deployment, policy: string): Promise<void> {
+  const { lambda, s3, endpoint } = deployment.world.aws;
+  const { bucket: Bucket, functions } = await deployment.outputs();
+  const MarkerKey = retirementKey({
+    name: policy,
+    lambda: functions.find(({ name }) => name === policy)!.webhookLambda,
+  });
+  const ResourceProperties = { Version: '1', Function: policy, Bucket, MarkerKey };
+  const Payload = JSON.stringify({
+    RequestType: 'Delete',
+    ResponseURL: `${endpoint}/_responses/made-up`,
+    ResourceProperties,
+  });
+  const { Functions = [] } = await lambda.send(new ListFunctionsCommand());
+  for (const { FunctionName } of Functions.filter((each) => each.FunctionName!.includes('RetireLambda'))) {
+    await lambda.send(new InvokeCommand({ FunctionName, Payload }));
+  }
+  assert.equal((await s3.send(new ListObjectsV2Command({ Bucket, Prefix: MarkerKey }))).KeyCount, 0);
+  await until('they have logged a refusal', async () => {
+    assert.ok((await functionLogs(deployment)).includes('It acts only during a deploy'), 'No log has one');
+  });
 }
 
 /** As `kubectl rollout restart` does. Resolves once every old Pod has ended. */

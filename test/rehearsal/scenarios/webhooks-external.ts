@@ -3,7 +3,13 @@ import { webhookConfigurationName } from '../../../core/cluster-objects/names.ts
 import { CONFIGURATION_KINDS } from '../../../core/cluster-objects/webhooks.ts';
 import { expectCleanDestroy, expectNothingInCluster, removeByHand } from '../checks/removal.ts';
 import { expectLeastRights } from '../checks/rights.ts';
-import { expectDenials, expectWebhooks, registrations, untilOldPodsEnd } from '../checks/webhooks.ts';
+import {
+  expectDenials,
+  expectNoMadeUpRetirement,
+  expectWebhooks,
+  registrations,
+  untilOldPodsEnd,
+} from '../checks/webhooks.ts';
 import { Deployment } from '../deployment.ts';
 import type { Step } from '../steps.ts';
 import { until } from '../until.ts';
@@ -30,20 +36,18 @@ export async function webhooksExternal(world: World, step: Step): Promise<void> 
     await expectDenials(writer, 'staying', 'leaving', 'moving');
     await expectLeastRights(deployment);
   });
-  await step(
-    'a deleted configuration stays deleted and fails a check, until hookline connect restores it',
-    async () => {
-      const name = webhookConfigurationName(prefix, 'leaving');
-      await world.cluster.kube.delete({ ...CONFIGURATION_KINDS.validating, name });
-      await until('the write is let through', () => writer.configMap({ deniedBy: 'leaving' }));
-      await until('the check fails', async () => {
-        const { output } = await deployment.tryHookline('connect', kubeconfig, '--credentials-only', '--timeout=20s');
-        assert.match(output, /not in force. Function leaving: Its validating configuration has been deleted/);
-      });
-      await connect();
-      await expectDenials(writer, 'leaving');
-    },
-  );
+  await step('a made-up request retires no webhook', () => expectNoMadeUpRetirement(deployment, 'leaving'));
+  await step('hookline connect reports a deleted configuration, and restores it', async () => {
+    const name = webhookConfigurationName(prefix, 'leaving');
+    await world.cluster.kube.delete({ ...CONFIGURATION_KINDS.validating, name });
+    await until('the write is let through', () => writer.configMap({ deniedBy: 'leaving' }));
+    await until('the check fails', async () => {
+      const { output } = await deployment.tryHookline('connect', kubeconfig, '--credentials-only', '--timeout=20s');
+      assert.match(output, /not in force. Function leaving: Its validating configuration has been deleted/);
+    });
+    await connect();
+    await expectDenials(writer, 'leaving');
+  });
   await step('no write fails while a deploy deletes the Lambdas of two policies', async () => {
     await project.removeHandler('leaving');
     await project.setPolicy('moving', { runOn: 'cluster' });

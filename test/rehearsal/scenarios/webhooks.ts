@@ -80,7 +80,7 @@ export async function webhooks(world: World, step: Step): Promise<void> {
     await unblockByHand(deployment);
     await until('a write is let through', async () => assert.deepEqual(await writer.marks(), {}));
     const manifests = `hookline manifests --cluster guarded --project '${project.dir}'`;
-    await shell(world, `${manifests} | kubectl apply --server-side --field-manager hookline -f -`);
+    await shell(world, `${manifests} | kubectl apply --server-side --force-conflicts --field-manager hookline -f -`);
     await until('writes are denied again', () => assert.rejects(writer.configMap(), /catch-all says no/));
   });
   await step('a deploy replaces it with one that allows them', async () => {
