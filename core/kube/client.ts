@@ -29,7 +29,7 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
 
   async function pathOf(target: Target, subresource?: string): Promise<string> {
     const { name, namespace } = 'metadata' in target ? target.metadata : target;
-    const path = objectPath(await discovery.resolve(target, signal), namespace, name);
+    const path = objectPath(await discovery.resolveIn(target, namespace, signal), namespace, name);
     return subresource ? `${path}/${encodeURIComponent(subresource)}` : path;
   }
 
@@ -80,7 +80,8 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
     get: async (target) => unlessMissing(exchange(target, { path: await pathOf(target) })),
 
     async create(object) {
-      const path = homePath(await discovery.resolve(object, signal), object.metadata?.namespace);
+      const namespace = object.metadata?.namespace;
+      const path = homePath(await discovery.resolveIn(object, namespace, signal), namespace);
       return exchange(object, { method: 'POST', path, query: writeQuery, body: object });
     },
 

@@ -1,5 +1,5 @@
 import { hasStatus, UnknownKindError, unlessMissing } from './errors.ts';
-import type { KindRef } from './objects.ts';
+import { groupOf, type KindRef } from './objects.ts';
 import { apiPath, type ApiResource } from './paths.ts';
 import type { KubeTransport } from './transport.ts';
 
@@ -14,7 +14,13 @@ interface ServedResource extends ApiResource {
 }
 
 interface ResourceList {
-  readonly resources: readonly { name: string; kind: string; namespaced: boolean; shortNames?: string[] }[];
+  readonly resources: readonly {
+    name: string;
+    kind: string;
+    namespaced: boolean;
+    shortNames?: string[];
+    verbs?: string[];
+  }[];
 }
 
 interface GroupList {
@@ -49,6 +55,15 @@ export class Discovery {
     throw new UnknownKindError(`The cluster has no kind "${kind}"${apiVersion && ` in ${apiVersion}`}: ${advice}`);
   }
 
+  /** For a request on one object. A CRD can come back with the other scope, so it asks again if the two disagree. */
+  async resolveIn(kind: KindQuery, namespace: string | undefined, signal?: AbortSignal): Promise<ApiResource> {
+    const resource = await this.resolve(kind, signal);
+    const mayBeCustom = groupOf(resource.apiVersion).includes('.');
+    if (!mayBeCustom || resource.namespaced === Boolean(namespace)) return resource;
+    this.forget(kind);
+    return this.resolve(kind, signal);
+  }
+
   forget({ apiVersion }: KindRef): void {
     this.#known.delete(apiVersion);
   }
@@ -58,8 +73,8 @@ export class Discovery {
     if (list === undefined) return [];
     return list.resources
       .filter(({ name }) => !name.includes('/'))
-      .map(({ name: plural, kind, namespaced, shortNames = [] }) => {
-        return { apiVersion, kind, plural, namespaced, spellings: [kind.toLowerCase(), plural, ...shortNames] };
+      .map(({ name: plural, kind, namespaced, verbs, shortNames = [] }) => {
+        return { apiVersion, kind, plural, namespaced, verbs, spellings: [kind.toLowerCase(), plural, ...shortNames] };
       });
   }
 

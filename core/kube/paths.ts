@@ -3,6 +3,8 @@ import type { KindRef } from './objects.ts';
 export interface ApiResource extends KindRef {
   readonly plural: string;
   readonly namespaced: boolean;
+  /** What the API server can do with it. */
+  readonly verbs?: readonly string[] | undefined;
 }
 
 export function apiPath(apiVersion: string): string {

@@ -2,6 +2,7 @@ import { isSecretKind, type KindRef } from '../kube/objects.ts';
 import { parseJson } from './json.ts';
 
 const MASK = '***';
+const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type'];
 /** Shorter values would blank out ordinary text. */
 const MIN_VALUE_LENGTH = 4;
 const MIN_PART_LENGTH = 6;
@@ -25,6 +26,13 @@ export class SecretMask {
       for (const form of [base64, ...[plain, ...partsOf(plain)].flatMap(withEscapedForms)]) this.#remember(form);
     }
   };
+
+  /** For what code has made of a Secret, in any shape. Its identity and metadata are no secret. */
+  learnDerived(kind: KindRef, derived: object): void {
+    if (!isSecretKind(kind)) return;
+    const fields = Object.entries(derived).filter(([name]) => !PUBLIC_FIELDS.includes(name));
+    this.learnTexts(fields.flatMap(([, value]) => stringsIn(value)));
+  }
 
   /** For secrets that come in no Secret. */
   learnTexts(texts: readonly (string | undefined)[]): void {

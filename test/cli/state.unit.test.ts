@@ -1,4 +1,5 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -63,4 +64,16 @@ test("only dev's own kubeconfig is replaced", async () => {
 test('a file given as the state folder is named as the fault', async () => {
   const { dir } = await createProject({ notes: '' });
   await expect(claimStateFolder(join(dir, 'notes'))).rejects.toThrow('notes: it is a file. Name another folder');
+});
+
+test('a folder is not held by a killed process for which nobody has waited yet', async () => {
+  // sleep inherits the child, and never waits for it.
+  const parent = spawn('sh', ['-c', 'sleep 600 & echo $!; exec sleep 600']);
+  onTestFinished(() => void parent.kill());
+  const pid = Number(String((await once(parent.stdout, 'data'))[0]));
+  const { dir } = await createProject({ [`dev.lock/${pid}-claim`]: '' });
+  await expect(claimStateFolder(dir)).rejects.toThrow(`process ${pid}`);
+  process.kill(pid, 'SIGKILL');
+  await expect.poll(() => claimStateFolder(dir)).toBeDefined();
+  expect(process.kill(pid, 0)).toBe(true);
 });

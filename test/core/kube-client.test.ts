@@ -74,6 +74,23 @@ test('a custom kind is found once it is installed, and its status can be written
   });
 });
 
+test('a custom kind that comes back with the other scope is addressed by that', async () => {
+  const crd = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: 'movers.example.com' };
+  const admin = createKube(cluster.transport, { fieldManager: 'admin' });
+  for (const namespace of ['default', undefined, 'default']) {
+    await installCrd(
+      createKube(cluster.transport, { fieldManager: 'admin' }),
+      'Mover',
+      'movers',
+      namespace ? 'Namespaced' : 'Cluster',
+    );
+    const mover = { apiVersion: 'example.com/v1', kind: 'Mover', metadata: { namespace, name: 'm' } };
+    await expect.poll(() => kube.apply(mover).then(({ metadata }) => metadata.namespace)).toBe(namespace);
+    await admin.delete(crd);
+    await expect.poll(() => admin.get(crd)).toBeUndefined();
+  }
+});
+
 test('a name stays a name, and never addresses something else', async () => {
   const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: 'a b?c#d:é' } };
   await kube.apply(role);

@@ -170,7 +170,7 @@ describe('output files', () => {
 
   test.each(['hooks', 'modules'])('a refused operation says where %s get their rules', async (functionName) => {
     const refusal = new KubeError({ code: 403, message: 'User "u" cannot delete resource "nodes"' });
-    const cluster = { functionName, discovery: { resolve: () => Promise.reject(refusal) } };
+    const cluster = { functionName, discovery: { resolveIn: () => Promise.reject(refusal) } };
     const operations = await parseOperations('{"operation": "Delete", "kind": "Node", "name": "n"}');
     await expect(
       applyOperations(operations, cluster, { fieldManager: 'f', signal: new AbortController().signal }),
@@ -184,7 +184,7 @@ describe('output files', () => {
     async function applyWith(throttles: number) {
       let sent = 0;
       const transport = { json: async () => (++sent <= throttles ? Promise.reject(throttle) : { metadata: {} }) };
-      const cluster = { transport, mask: new SecretMask(), discovery: { resolve: async () => resource } };
+      const cluster = { transport, mask: new SecretMask(), discovery: { resolveIn: async () => resource } };
       await applyOperations(operations, cluster, { fieldManager: 'f', signal: new AbortController().signal });
       return sent;
     }

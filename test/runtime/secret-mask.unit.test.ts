@@ -1,6 +1,8 @@
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { SecretMask } from '../../core/lib/secret-mask.ts';
+import { applySchema } from '../../runtime/check-schema.ts';
 
 const SECRET = { apiVersion: 'v1', kind: 'Secret' };
 const registry = JSON.stringify({ auths: { 'registry.example': { password: 'hunter22' } } });
@@ -54,3 +56,18 @@ test.each(['hunter2-and-much-more-of-it', '{"a": 1, "password": hunter2-and-much
     ]);
   },
 );
+
+test("what a binding's schema makes of a Secret is masked, and its name is not", async () => {
+  const mask = new SecretMask();
+  const object = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'login' },
+    data: { url: btoa('db://shop:walrus-48@db') },
+  };
+  const schema = z.looseObject({
+    data: z.object({ url: z.string().transform((text) => ({ password: new URL(atob(text)).password })) }),
+  });
+  await applySchema({ binding: 'b', data: { ref: {}, object } } as never, { b: { schema } } as never, mask);
+  expect(mask.apply('Secret login has walrus-48')).toBe('Secret login has ***');
+});

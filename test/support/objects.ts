@@ -8,7 +8,7 @@ export const configMap = (namespace: string, name: string, data = {}, labels: Re
   ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name, labels }, data }) as const;
 
 /** Installs a namespaced kind in `example.com/v1` that takes any fields and has a status subresource. */
-export async function installCrd(kube: Kube, kind: string, plural = `${kind.toLowerCase()}s`) {
+export async function installCrd(kube: Kube, kind: string, plural = `${kind.toLowerCase()}s`, scope = 'Namespaced') {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   await kube.apply({
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -16,7 +16,7 @@ export async function installCrd(kube: Kube, kind: string, plural = `${kind.toLo
     metadata: { name: `${plural}.example.com` },
     spec: {
       group: 'example.com',
-      scope: 'Namespaced',
+      scope,
       names: { kind, plural },
       versions: [{ name: 'v1', served: true, storage: true, schema, subresources: { status: {} } }],
     },

@@ -142,3 +142,9 @@ test('an endless filter is stopped and rested, and other filters go on working',
   expect(lines).toEqual([expect.stringContaining('jq ran for over 2 s')]);
   expect(await runJq('-.a', { a: 1 })).toBe('-1');
 });
+
+test.for(['.spec', '.spec | length', 'del(.status)'])('an object too deep for %s counts as changed', async (filter) => {
+  const digest = digesterOf(filter, quiet);
+  expect(await digest(object(JSON.parse('['.repeat(9000) + ']'.repeat(9000))))).toBeUndefined();
+  expect(await digest(object([]))).toEqual(expect.any(String));
+});

@@ -153,6 +153,20 @@ test('a kind whose CRD comes later is waited for, and again after the CRD is rep
   }
 });
 
+test.for([
+  [
+    { resource: { apiVersion: 'v1', kind: 'ComponentStatus', plural: 'componentstatuses' }, namespaces: undefined },
+    'cannot be watched',
+  ],
+  [{ resource: { apiVersion: 'v1', kind: 'Node', plural: 'nodes' } }, 'is not in a namespace'],
+] as const)(
+  'a binding that can never watch says why, and does not hold up the start: %j',
+  async ([binding, reason]) => {
+    const { logs } = await watching(binding);
+    expect(logs).toMatchObject([{ level: 'error', problem: 'unwatchable', reason: expect.stringContaining(reason) }]);
+  },
+);
+
 test("a Secret's values reach neither the queue nor the log, and changes still sees them", async () => {
   const resource = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' };
   const { messages, logs, story, events, ready } = await startWatcher(cluster.kubeconfigPath, [

@@ -43,6 +43,9 @@ export interface WatchTiming {
 
 export const STREAM_REFUSED = 'The stream ends as soon as it opens';
 
+/** The binding asks for something that its kind does not offer. */
+class UnwatchableError extends Error {}
+
 const DEFAULT_TIMING: WatchTiming = { streamSeconds: 60, silenceSeconds: 85 };
 /** The shortest stream that can be asked for. One that is idle for its second half has no backlog left. */
 const HISTORY_SECONDS = 1;
@@ -88,8 +91,11 @@ export function watchApi(
       // A CRD can be removed, and come back with another plural or scope.
       if (resource) discovery.forget(selection);
       resource = await discovery.resolve(selection, signal);
+      if (resource.verbs?.includes('watch') === false) {
+        throw new UnwatchableError(`A ${selection.kind} cannot be watched: list it in a binding with a schedule`);
+      }
       if (!resource.namespaced && (selection.namespace ?? namespaceLabels)) {
-        throw new Error(
+        throw new UnwatchableError(
           `A ${selection.kind} is not in a namespace: remove namespaces and namespaceLabels from the binding`,
         );
       }
@@ -149,6 +155,7 @@ function parseStreamEvent(line: Buffer): StreamEvent {
 
 export function problemOf(error: unknown): Problem {
   if (error instanceof UnknownKindError) return 'unserved';
+  if (error instanceof UnwatchableError) return 'unwatchable';
   if (!(error instanceof KubeError)) return 'unavailable';
   if (error.status === 404) return 'unserved';
   if (error.status === 410 || error.causes.includes('ResourceVersionTooLarge')) return 'expired';

@@ -52,12 +52,21 @@ export function filterOf<Result>(filter: string, log: Logger, summary: Summary<R
   const paths = parsePlainPaths(filter);
   const byJq = remembering(filter, jqFilter(filter, log, summary));
   let last: { readonly object: StoredObject; readonly result: ReturnType<Filter<Result>> } | undefined;
-  return (object) => {
-    if (last?.object === object) return last.result;
-    const outputs = paths && valuesAt(paths, object);
-    last = { object, result: outputs ? summary.ofOutputs(outputs) : byJq(object) };
-    return last.result;
-  };
+  /** The API server takes objects that are nested more deeply than `JSON.stringify` can go. */
+  function unlessTooDeep(error: unknown): Result | undefined {
+    if (!(error instanceof RangeError)) throw error;
+    return summary.ifFailing;
+  }
+  function apply(object: StoredObject): ReturnType<Filter<Result>> {
+    try {
+      const outputs = paths && valuesAt(paths, object);
+      const result = outputs ? summary.ofOutputs(outputs) : byJq(object);
+      return result instanceof Promise ? result.catch(unlessTooDeep) : result;
+    } catch (error) {
+      return unlessTooDeep(error);
+    }
+  }
+  return (object) => (last?.object === object ? last : (last = { object, result: apply(object) })).result;
 }
 
 type JqFilter<Result> = (object: StoredObject) => Promise<Result | undefined>;

@@ -71,7 +71,8 @@ export class WatchHealth {
   #health(): WatchStatus['health'] {
     const fault = this.#fault;
     if (fault?.problem === 'unserved') return 'waiting';
-    if (fault && (fault.problem === 'forbidden' || performance.now() - fault.since >= BROKEN_AFTER_MS)) return 'broken';
+    const needsFix = fault?.problem === 'forbidden' || fault?.problem === 'unwatchable';
+    if (fault && (needsFix || performance.now() - fault.since >= BROKEN_AFTER_MS)) return 'broken';
     return this.#lastHeard === undefined ? 'starting' : 'healthy';
   }
 
@@ -81,6 +82,7 @@ export class WatchHealth {
     if (problem === 'expired') this.#log.info(`listing ${watch} again: its history has expired`, { watch });
     else if (problem === 'unserved') this.#log.warn(`waiting for the CRD of ${watch}`, fields);
     else if (problem === 'forbidden') this.#log.error(`may not watch ${watch}`, fields);
+    else if (problem === 'unwatchable') this.#log.error(`cannot watch ${watch}`, fields);
     else this.#log.warn(`cannot watch ${watch}; retrying`, fields);
   }
 }

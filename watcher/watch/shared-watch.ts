@@ -120,7 +120,8 @@ export class SharedWatch {
   #failure(error: unknown): WatchInput {
     const problem = problemOf(error);
     this.#failed(problem, error);
-    if (problem === 'unserved') this.subscribers.kindUnserved();
+    // Neither holds up the watcher's start.
+    if (problem === 'unserved' || problem === 'unwatchable') this.subscribers.kindUnserved();
     if (problem === 'expired') this.subscribers.historyExpired();
     const retryAfterSeconds = error instanceof KubeError ? error.retryAfterSeconds : undefined;
     return { kind: 'failed', problem, retryAfterSeconds };

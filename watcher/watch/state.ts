@@ -13,6 +13,8 @@ export type Problem =
   /** The API server no longer has the history from our version: a 410 in either form. */
   | 'expired'
   | 'forbidden'
+  /** The kind has no watch, as the metrics APIs have none, or has no namespaces to select by. */
+  | 'unwatchable'
   /** Anything else, such as a reset, silence, 429 or 503. */
   | 'unavailable';
 

@@ -120,7 +120,7 @@ function snapshotter(state: ScopeState, { config }: HookCall, handler: Exported)
     const entries = await read({ ...binding, watch: { ...binding.watch, changes: undefined } });
     const objects: StoredObject[] = [];
     for (const { object } of entries) {
-      const { data } = await applySchema(addedEvent(state, name, object!), handler.on);
+      const { data } = await applySchema(addedEvent(state, name, object!), handler.on, state.session.services.mask);
       objects.push((data as { object: StoredObject }).object);
     }
     return objects;
@@ -145,7 +145,7 @@ async function eventsOf(
   if (cause.event.type === EventType.synchronized && !handler.isModuleHook) {
     return (await snapshot(name)).map((object) => addedEvent(state, name, object));
   }
-  return [await applySchema({ ...cause.event, binding: name }, handler.on)];
+  return [await applySchema({ ...cause.event, binding: name }, handler.on, state.session.services.mask)];
 }
 
 /** Holds the lines back until the mask knows what the hook has made. */

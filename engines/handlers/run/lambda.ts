@@ -12,5 +12,5 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
 }
 
 export function serveHandler(spec: FunctionSpec, load: HandlerLoader): Promise<LambdaHandler> {
-  return serve(spec, () => handlerRunner(load), load);
+  return serve(spec, ({ mask }) => handlerRunner(load, mask), load);
 }

@@ -1,5 +1,6 @@
 import type { HandlerEvent } from '../../../core/contract/handler-events.ts';
 import { NO_BINDING } from '../../../core/contract/run-request.ts';
+import type { SecretMask } from '../../../core/lib/secret-mask.ts';
 import { applySchema } from '../../../runtime/check-schema.ts';
 import type { Runner } from '../../../runtime/runner.ts';
 import type { Handler } from '../common/define.ts';
@@ -7,7 +8,7 @@ import type { Handler } from '../common/define.ts';
 export type HandlerLoader = () => Promise<{ readonly default: Handler }>;
 
 /** A handler that cannot be imported fails each run with the reason, which a crash at start-up would lose. */
-export async function handlerRunner(load: HandlerLoader): Promise<Runner> {
+export async function handlerRunner(load: HandlerLoader, mask?: SecretMask): Promise<Runner> {
   let handler: Handler;
   try {
     handler = (await load()).default;
@@ -16,7 +17,7 @@ export async function handlerRunner(load: HandlerLoader): Promise<Runner> {
   }
 
   return async ({ event, context }) => {
-    const checked = await applySchema(event, handler.on);
+    const checked = await applySchema(event, handler.on, mask);
     try {
       const result: unknown = await handler.run(checked as HandlerEvent, context);
       if (result instanceof Error) throw result;

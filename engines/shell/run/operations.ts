@@ -49,7 +49,7 @@ export async function applyOperations(
     const { name, ...place } = 'object' in operation ? operation.object.metadata : operation;
     const ref = { apiVersion: apiVersion ?? '', kind, namespace: place.namespace || undefined, name: name ?? '' };
     try {
-      const resource = await cluster.discovery.resolve({ ...ref, loose: true }, signal);
+      const resource = await cluster.discovery.resolveIn({ ...ref, loose: true }, ref.namespace, signal);
       const send = (request: KubeRequest): Promise<StoredObject> => {
         cluster.mask.learn(resource, request.body);
         const query = request.method && request.method !== 'DELETE' ? { fieldManager } : {};
