@@ -16,6 +16,7 @@ import {
   type Outcome,
   type Progress,
 } from './queue-action.ts';
+import { updateRetryNote } from './retry-note.ts';
 import { RevisionCheck } from './revision-check.ts';
 import { routeOf } from './routing.ts';
 import type { Runner } from './runner.ts';
@@ -65,6 +66,7 @@ export class Delivery {
     const { decision, report } = withReport(invocation, await this.#decide(invocation));
     if (decision.kind === 'requeue') await refundAttempt(invocation);
     const settlement = await settle(invocation, decision, tail, report);
+    await updateRetryNote(invocation, decision, settlement);
     reportRun(invocation, decision, { ...settlement, durationMs: Math.round(performance.now() - started) });
     return settlement.outcome !== 'retry' || settlement.isRetriedByTimer === true;
   }

@@ -18,7 +18,15 @@ import { hasWebhooks } from '../../core/contract/webhook.ts';
 import { hashOf } from '../../core/lib/hash.ts';
 import { FUNCTION_TAG, type FunctionOutput } from '../outputs.ts';
 import type { ClusterLink } from './cluster-link.ts';
-import { allow, allowKey, allowObjects, allowReadingMarkers, allowReadingSecret, allowStore } from './grants.ts';
+import {
+  allow,
+  allowKey,
+  allowObjects,
+  allowReadingMarkers,
+  allowReadingSecret,
+  allowRetryNotes,
+  allowStore,
+} from './grants.ts';
 import { hooksPackaging } from './hooks-lambda.ts';
 import { lambdaHost, workerHost, type Host } from './hosts.ts';
 import { createInbox } from './inbox.ts';
@@ -86,6 +94,7 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
     allow(role, [...POLLING_ACTIONS, 'sqs:ChangeMessageVisibility', 'sqs:ListQueueTags'], queue.queueArn);
     allow(role, ['sqs:SendMessage'], deadLetterQueue.queueArn);
     allowObjects(role, bucket, { read: eventsPrefix(name), write: [markersPrefix(name), attemptsPrefix(name)] });
+    allowRetryNotes(role, bucket, name);
     allowKey(role, key);
     if (spec.readsMarkers) allowReadingMarkers(role, bucket, name);
     if (spec.usesStore) allowStore(role, bucket, name);

@@ -3,7 +3,13 @@ import { Policy, PolicyStatement, type Conditions, type IIdentity } from 'aws-cd
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
-import { CHECKPOINTS_PREFIX, DAMAGED_PREFIX, markersPrefix, storePrefix } from '../../core/contract/bucket-layout.ts';
+import {
+  CHECKPOINTS_PREFIX,
+  DAMAGED_PREFIX,
+  markersPrefix,
+  retriesPrefix,
+  storePrefix,
+} from '../../core/contract/bucket-layout.ts';
 
 export function statement(actions: string[], resources: string | string[], conditions?: Conditions): PolicyStatement {
   return new PolicyStatement({ actions, resources: [resources].flat(), conditions });
@@ -47,6 +53,12 @@ export function allowCheckpoints(identity: IIdentity, bucket: IBucket): void {
 export function allowReadingMarkers(role: IIdentity, bucket: IBucket, name: string): void {
   allowWildcards(role, 'Markers', 'Markers are named at run time, so the right covers a prefix of the bucket.', [
     onPrefixes(['s3:GetObject'], bucket, markersPrefix(name)),
+  ]);
+}
+
+export function allowRetryNotes(role: IIdentity, bucket: IBucket, name: string): void {
+  allowWildcards(role, 'Retries', 'Notes are named by lane, so the rights cover a prefix of the bucket.', [
+    onPrefixes(['s3:PutObject', 's3:DeleteObject'], bucket, retriesPrefix(name)),
   ]);
 }
 

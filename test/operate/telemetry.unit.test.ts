@@ -1,4 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { readFailing } from '../../cli/operate/status/failing.ts';
+import { functionSpec } from '../support/specs.ts';
 import { problemsOf } from '../../cli/operate/status/problems.ts';
 import { savedStatusSchema } from '../../core/contract/saved-status.ts';
 import { builtInMetricsLine } from '../../runtime/telemetry/built-in-metrics.ts';
@@ -141,5 +144,17 @@ describe('status judges', () => {
   ])('%s', (_, changes, code) => {
     const problems = problemsOf({ ...observed, ...changes }, Date.parse(status.time) + 10_000);
     expect(problems.map((problem) => problem.code)).toEqual(code ? [code] : []);
+  });
+});
+
+test('status names a hook that keeps failing, from a note of the first version', async () => {
+  const json = readFileSync(new URL('../fixtures/formats/retry-note-v1.json', import.meta.url), 'utf8');
+  const bucket = { list: async () => ['a', 'b'], read: async () => json };
+  const now = Date.parse('2026-12-01T10:00:07Z');
+  const failing = [await readFailing(bucket, functionSpec('f', []), now)];
+  const problems = problemsOf({ failing, queues: [], retainedQueues: [], deadLetters: { count: 0 }, unread: [] }, now);
+  expect(problems).toContainEqual({
+    code: 'error-rate',
+    message: 'f keeps failing on ConfigMap/shop/ledger and 1 other lane (3 times in 7s): the ledger is locked',
   });
 });

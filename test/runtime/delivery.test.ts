@@ -21,6 +21,8 @@ import {
   startupRevision,
 } from '../../core/contract/startup-marker.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
+import { isLasting, readFailing } from '../../cli/operate/status/failing.ts';
+import { retriesPrefix } from '../../core/contract/bucket-layout.ts';
 import { Delivery } from '../../runtime/delivery.ts';
 import { openQueue } from '../../runtime/services/queue.ts';
 import type { Runner } from '../../runtime/runner.ts';
@@ -420,6 +422,23 @@ describe('a run that fails', () => {
     expect(hidden().map((seconds) => Math.floor(Math.log2(seconds)))).toEqual([0, 1, 2, 3]);
     expect(await instance(spec).take()).toMatchObject({ outcome: 'done', attempt: 1 });
     expect(await causes()).toEqual([]);
+  });
+
+  test('leaves a note for status until its lane has moved on, unless it asked for its retry', async () => {
+    const patient = specOf('r', ['kept'], 9);
+    const { send, instance, bucket } = await deployment(patient);
+    const read = (now = Date.now()) => readFailing(bucket, patient, now);
+    await send(patient, 'kept');
+    await instance(patient, failing).take();
+    expect(isLasting((await read())!, Date.now())).toBe(false);
+    for (let runs = 0; runs < 2; runs++) await instance(patient, failing).take();
+    expect(await read()).toMatchObject({ hook: 'f', lanes: 1, failures: 3, reason: 'no' });
+    expect([isLasting((await read())!, Date.now()), await read(Date.now() + 600_000)]).toEqual([true, undefined]);
+    await instance(patient, () => Promise.reject(retryAfter(5))).take();
+    expect(await read()).toBeUndefined();
+    await instance(patient, failing).take();
+    await instance(patient).take();
+    expect(await bucket.list(retriesPrefix('f'))).toEqual([]);
   });
 
   test('in any way while the API server is silent spends no attempt', async () => {

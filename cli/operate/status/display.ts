@@ -21,6 +21,7 @@ export function deploymentText(observed: Observation, { leader: watcher, problem
     summary(observed, watcher),
     watchTable(watcher),
     queueTable(observed, watcher),
+    failingTable(observed),
     controllerTable(watcher),
     webhookTable(observed),
     retainedTable(observed),
@@ -64,6 +65,16 @@ function queueTable({ queues }: Observation, watcher: SavedStatus | undefined): 
     return [name, unsent, waiting, inFlight, age(oldestSeconds)];
   });
   return table([['FUNCTION', 'UNSENT', 'WAITING', 'IN FLIGHT', 'OLDEST'], ...rows]);
+}
+
+function failingTable({ failing = [] }: Observation): string | undefined {
+  const rows = failing.map(({ hook, lanes, since, reason }) => [
+    hook,
+    lanes,
+    ago(since),
+    clip(oneLine(reason), MAX_DETAIL),
+  ]);
+  return rows.length > 0 ? table([['FAILING', 'LANES', 'SINCE', 'LAST ERROR'], ...rows]) : undefined;
 }
 
 function controllerTable(watcher: SavedStatus | undefined): string | undefined {

@@ -31,6 +31,16 @@ export async function checkHealth(member: TargetRef): Promise<HealthReport> {
 export function reportJson({ observed, leader, problems }: HealthReport): object {
   const verdict = { healthy: problems.length === 0, problems };
   if (!observed) return verdict;
-  const { deployment, queues, deadLetters, retainedQueues, modules = null, webhooks } = observed;
-  return { ...verdict, deployment, watcher: leader ?? null, queues, deadLetters, retainedQueues, modules, webhooks };
+  const { deployment, queues, deadLetters, retainedQueues, modules = null, webhooks, failing } = observed;
+  return {
+    ...verdict,
+    deployment,
+    watcher: leader ?? null,
+    queues,
+    failing,
+    deadLetters,
+    retainedQueues,
+    modules,
+    webhooks,
+  };
 }

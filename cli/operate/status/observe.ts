@@ -5,6 +5,7 @@ import { hasWebhooks } from '../../../core/contract/webhook.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { modulesRevision, readModuleStatus, type ModuleStatus } from '../../../engines/addons/common/status.ts';
 import { readManifest, readStatus, readWebhookStatus, type Target } from '../target.ts';
+import { readFailing, type FailingReport } from './failing.ts';
 import { webhookReports, type WebhookReport } from './webhooks.ts';
 
 export interface QueueReport extends QueueDepth {
@@ -28,6 +29,8 @@ export interface Observation {
   readonly modules?: ModuleStatus;
   /** Absent if the deployment has none. */
   readonly webhooks?: readonly WebhookReport[];
+  /** The functions that have events waiting for a retry. */
+  readonly failing?: readonly FailingReport[];
   readonly queues: readonly QueueReport[];
   readonly retainedQueues: readonly QueueReport[];
   readonly deadLetters: { readonly count: number; readonly oldestSeconds?: number };
@@ -62,6 +65,16 @@ export async function observe(target: Target): Promise<Observation> {
     ? webhookReports(manifest, await attempt("the webhooks' status", readWebhookStatus(target)))
     : undefined;
 
+  // A controller's retry is a timer in the watcher. Any other event waits in its queue.
+  const mayBeFailing = (manifest?.functions ?? []).filter(
+    ({ name }) =>
+      queues.flat().some((queue) => queue.function === name && totalOf(queue) > 0) ||
+      watcher?.hooks.some((hook) => hook.function === name && hook.controller?.failing),
+  );
+  const failing = await Promise.all(
+    mayBeFailing.map((spec) => attempt(`the retries of ${spec.name}`, readFailing(target.bucket, spec, Date.now()))),
+  );
+
   const filled = [dead, ...queues.flat(), ...retained.flat()].filter(totalOf).map(({ queueUrl }) => queueUrl);
   const ages = await attempt('the ages of the queues', target.oldestAges(filled));
   const withAge = (queue: QueueReport): QueueReport => ({
@@ -76,6 +89,7 @@ export async function observe(target: Target): Promise<Observation> {
     manifest,
     modules,
     webhooks,
+    failing: failing.filter((report) => report !== undefined),
     queues: queues.flat().map(withAge),
     retainedQueues: retained.flat().map(withAge),
     deadLetters: { count: totalOf(dead), oldestSeconds: withAge(dead).oldestSeconds },

@@ -5,6 +5,7 @@ import { STALE_EVENT_SECONDS, type RunbookEntry } from '../../../core/contract/t
 import type { ModuleStatus } from '../../../engines/addons/common/status.ts';
 import { count } from '../../display/manifest.ts';
 import { ageText, secondsSince } from '../output.ts';
+import { isLasting } from './failing.ts';
 import type { Observation } from './observe.ts';
 
 export interface Problem {
@@ -27,6 +28,7 @@ export function problemsOf(observed: Observation, now: number): Problem[] {
     ...(leader ? leaderProblems(leader, observed.revision) : [noLeader(observed, now)]),
     ...moduleProblems(observed.modules, now),
     ...webhookProblems(observed),
+    ...failingProblems(observed, now),
     ...queueProblems(observed),
     ...observed.unread.map((message): Problem => ({ code: 'status-incomplete', message })),
   ];
@@ -86,6 +88,14 @@ function* webhookProblems({ webhooks = [] }: Observation): Generator<Problem> {
     if (health === 'serving' || health === 'waiting') continue;
     const state = health === 'unknown' ? 'in an unknown state' : health;
     yield { code: 'webhook-broken', message: `The webhooks of ${name} are ${state}${reason ? `: ${reason}` : ''}` };
+  }
+}
+
+function* failingProblems({ failing = [] }: Observation, now: number): Generator<Problem> {
+  for (const { hook, subject, lanes, failures, since, reason } of failing.filter((each) => isLasting(each, now))) {
+    const what = [subject && ` on ${subject}`, lanes > 1 && ` and ${count(lanes - 1, 'other lane')}`].filter(Boolean);
+    const extent = `${count(failures, 'time')} in ${ageText(secondsSince(since, now))}`;
+    yield { code: 'error-rate', message: `${hook} keeps failing${what.join('')} (${extent}): ${reason}` };
   }
 }
 
