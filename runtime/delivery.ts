@@ -104,11 +104,11 @@ export class Delivery {
   async #countAndRun(invocation: RoutedInvocation): Promise<Decision> {
     const { route, message, attempts, lambda, log } = invocation;
     const { retry, timeoutSeconds } = route.hook;
-    await attempts.count(callLimitMs(lambda)).catch((error: unknown) => {
+    await attempts.count(callLimitMs(lambda), retry.attempts).catch((error: unknown) => {
       log.warn('cannot count attempts in the bucket, so this one is not the last', { reason: messageOf(error) });
     });
     // The receive count is no proof of a crash.
-    if (attempts.isCounted && keepsCrashing(attempts.ofMessage, retry)) {
+    if (attempts.isCounted && !attempts.isLimitLowered && keepsCrashing(attempts.ofMessage, retry)) {
       const error = new Error('The function crashed, ran out of memory or blocked past its timeout: see its log');
       return { kind: 'deadLetter', error, cause: 'crashed' };
     }

@@ -93,7 +93,8 @@ function watchAccepts(binding: WatchBinding, event: QueuedEvent): boolean {
 }
 
 function describeWatch(binding: WatchBinding): string {
-  const { resource, namespaces, labels, fields, namespaceLabels, when, coalesce, events, wakes } = binding;
+  const { resource, namespaces, labels, fields, namespaceLabels, when, changes, coalesce, finalizer, events, wakes } =
+    binding;
   const names = wakes?.names ?? binding.names;
   const someEvents = events.length < 3 && (events.join() || 'none');
   const limits = Object.entries({
@@ -104,7 +105,9 @@ function describeWatch(binding: WatchBinding): string {
     namespaceLabels,
     when,
     events: someEvents,
+    changes,
     coalesce,
+    finalizer,
   });
   const given = limits.flatMap(([key, value]) => (value ? `${key}: ${String(value)}` : []));
   return `watch ${`${resource.apiVersion} ${resource.kind}`.trim()}${given.length > 0 ? ` (${given.join('; ')})` : ''}`;

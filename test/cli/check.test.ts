@@ -9,7 +9,7 @@ export default defineHandler({ ${body}, run() {} });`;
 
 const GOOD = {
   'functions/greet.ts': handler(`on: {
-    team: { watch: { apiVersion: 'v1', kind: 'Namespace' }, labels: 'team' },
+    team: { watch: { apiVersion: 'v1', kind: 'Namespace' }, labels: 'team', changes: '.spec', finalizer: true },
     hourly: { schedule: '0 * * * *' },
     boot: { startup: true },
   }`),
@@ -26,7 +26,7 @@ test('lists the functions of the current folder, and writes nothing there', asyn
     stderr: '',
     stdout: [
       'greet functions/greet.ts',
-      '  team    watch v1 Namespace (labels: team)',
+      '  team    watch v1 Namespace (labels: team; changes: .spec; finalizer: true)',
       '  hourly  schedule 0 * * * *',
       '  boot    startup',
       'ok: 1 function, 3 bindings\n',

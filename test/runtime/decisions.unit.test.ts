@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { deliverySettings, HOLD_SECONDS, MAX_HIDDEN_SECONDS } from '../../core/contract/delivery-settings.ts';
 import { retryAfter } from '../../api/index.ts';
 import { KubeError } from '../../core/kube/errors.ts';
+import { NO_BINDING } from '../../core/contract/run-request.ts';
+import { handlerRunner } from '../../engines/handlers/run/runner.ts';
 import { embeddedMetricLines } from '../../core/contract/metrics.ts';
 import { MAX_WORKER_SECONDS } from '../../core/contract/pod.ts';
 import {
@@ -145,4 +147,11 @@ test("an uncounted run is not the last before the queue's last receive, and is n
   const instant = { attempts: 2, firstDelaySeconds: 0, maxDelaySeconds: 0 };
   const after = (receives: number) => actionFor(failed, { ...at(receives), isUncounted: true }, instant, 0);
   expect([after(50), after(1000)]).toMatchObject([{ afterSeconds: 30 }, { kind: 'deadLetter' }]);
+});
+
+test('a request to run is skipped for a missing object, and for no other TypeError', async () => {
+  const event = { binding: NO_BINDING.name, data: { classes: [] } };
+  const running = async (run) => (await handlerRunner(async () => ({ default: { on: {}, run } })))({ event });
+  expect(await running(({ data }) => data.object.metadata)).toHaveProperty('skipped');
+  await expect(running(({ data }) => data.classes.nothing())).rejects.toThrow(TypeError);
 });

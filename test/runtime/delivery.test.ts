@@ -475,6 +475,16 @@ describe('attempts', () => {
     expect(await causes()).toEqual(['attemptsExhausted']);
   });
 
+  test('that a deploy has lowered give an event one more run, and no blame for a crash', async () => {
+    const [patient, strict] = [specOf('r', ['kept'], 9), specOf('r', ['kept'], 1)];
+    const { send, instance, deploy, causes } = await deployment(patient);
+    await send(patient, 'kept');
+    for (let runs = 0; runs < 4; runs++) await instance(patient, failing).take();
+    await deploy(strict);
+    expect(await instance(strict, failing).take()).toMatchObject({ outcome: 'deadLetter', reason: 'no' });
+    expect(await causes()).toEqual(['attemptsExhausted']);
+  });
+
   test('a handler with one attempt runs, however long Lambda could not invoke it', async () => {
     const { send, instance, receive } = await deployment(NEW);
     await send(NEW, 'kept');

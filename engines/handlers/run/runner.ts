@@ -1,3 +1,4 @@
+import type { HooklineEvent } from '../../../core/contract/event.ts';
 import type { HandlerEvent } from '../../../core/contract/handler-events.ts';
 import { NO_BINDING } from '../../../core/contract/run-request.ts';
 import type { SecretMask } from '../../../core/lib/secret-mask.ts';
@@ -18,13 +19,23 @@ export async function handlerRunner(load: HandlerLoader, mask?: SecretMask): Pro
 
   return async ({ event, context }) => {
     const checked = await applySchema(event, handler.on, mask);
+    let hasMissedObject = false;
+    const given =
+      event.binding === NO_BINDING.name ? noticingObjectReads(checked, () => (hasMissedObject = true)) : checked;
     try {
-      const result: unknown = await handler.run(checked as HandlerEvent, context);
+      const result: unknown = await handler.run(given as HandlerEvent, context);
       if (result instanceof Error) throw result;
     } catch (error) {
       // The types of a handler that only watches promise it an object, and a request to run has none.
-      if (event.binding !== NO_BINDING.name || !(error instanceof TypeError)) throw error;
+      if (!hasMissedObject || !(error instanceof TypeError)) throw error;
       return { skipped: 'The handler expects an object: give it a schedule or startup binding to run on request' };
     }
   };
+}
+
+/** The event, with an `object` and a `ref` that are still undefined, and tell when they are read. */
+function noticingObjectReads(event: HooklineEvent, onRead: () => void): HooklineEvent {
+  const missing = { get: (): undefined => void onRead() };
+  const data = Object.defineProperties({ ...event.data }, { object: missing, ref: missing });
+  return { ...event, data } as HooklineEvent;
 }
