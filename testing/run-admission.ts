@@ -50,7 +50,7 @@ export async function runAdmission<For extends Kind>(
   let denial: string | undefined;
   for (const type of operation === 'delete' ? (['validating'] as const) : (['mutating', 'validating'] as const)) {
     const request = requestFor(admission.for, object, { ...options, operation });
-    const decision = await decide(admission as unknown as Admission, type, request, context);
+    const decision = await decide(admission, type, request, context);
     warnings.push(...decision.warnings);
     denial ??= decision.denial;
     if (type === 'mutating' && decision.denial === undefined) object = decision.object;
