@@ -6,12 +6,16 @@ import type { Deployment } from '../deployment.ts';
 import { logOf } from '../site.ts';
 import { queueUrls } from './queues.ts';
 
-/** The stack's roles and users have been refused nothing, and not even an administrator can send to its queues. */
-export async function expectLeastRights(deployment: Deployment): Promise<void> {
+/** The stack's roles and users have been refused nothing else, and not even an administrator can send to its queues. */
+export async function expectLeastRights(deployment: Deployment, tolerated?: RegExp): Promise<void> {
   const { aws, site } = deployment.world;
   // A generated name may hold only the start of the stack's.
   const denial = new RegExp(`DENIED User: \\S+:(role|user)/${deployment.stackName.slice(0, 18)}.*`, 'g');
-  assert.deepEqual([...new Set((await readFile(logOf(site, 'aws'), 'utf8')).match(denial))], []);
+  const denials = [...new Set((await readFile(logOf(site, 'aws'), 'utf8')).match(denial))];
+  assert.deepEqual(
+    denials.filter((line) => !tolerated?.test(line)),
+    [],
+  );
 
   for (const QueueUrl of Object.values(queueUrls(await deployment.outputs()))) {
     const message = { QueueUrl, MessageBody: '{}', MessageGroupId: 'other', MessageDeduplicationId: 'other' };

@@ -55,6 +55,7 @@ export async function webhooks(world: World, step: Step): Promise<void> {
     await expectDenials(writer, 'first', 'second', 'third');
   });
   await step('a forged review runs no function', () => expectForgeriesRefused(deployment, ['first', 'second']));
+  await step('IAM has allowed each of its calls', () => expectLeastRights(deployment));
   await step('no write fails while a deploy moves one policy each way, fails on another, and rolls back', async () => {
     await project.setPolicy('first', { version: '2', runOn: 'cluster' });
     await project.setPolicy('second', { version: '2' });
@@ -97,7 +98,10 @@ export async function webhooks(world: World, step: Step): Promise<void> {
     await deployment.traffic.handled('newcomer');
     await expectHealthy(deployment);
   });
-  await step('IAM has allowed each of its calls', () => expectLeastRights(deployment));
+  // A deploy does not wait for the workers that it deletes, so they can lose that right while they drain.
+  await step("IAM has refused nothing but a deleted worker's last metrics", () =>
+    expectLeastRights(deployment, /-Fn(First|Second).* cloudwatch:PutMetricData /),
+  );
   await step('no write fails during cdk destroy, which leaves no registration', async () => {
     assert.notDeepEqual(await registrations(deployment), []);
     await withoutFailure([() => writer.configMap()], () => expectCleanDestroy(deployment));
