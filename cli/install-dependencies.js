@@ -8,7 +8,7 @@ import { delimiter, join } from 'node:path';
 
 const ROOT = join(import.meta.dirname, '..');
 const DRAFT = join(ROOT, '.cache/install');
-/** They have thousands of files, and only hookline doctor uses them. */
+/** They have thousands of files, and only hookline doctor and a deploy use them. */
 const NOT_FOR_DEMO = ['@aws-sdk/client-ec2', '@aws-sdk/client-lambda'];
 
 const forDemo = process.argv.includes('--for-demo');

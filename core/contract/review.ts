@@ -29,9 +29,18 @@ export type ReviewAnswer =
   /** The running code has no such webhook, or was only asked to load. */
   | { readonly outcome: 'notDeclared' | 'loaded' };
 
-/** Lambda parses its payload, which rounds 64-bit integers, and takes 6 MB. So JSON travels as compressed text. */
-export const pack = (json: string | Buffer): string => gzipSync(json, { level: 1 }).toString('base64');
-export const unpack = (packed: string): Buffer => gunzipSync(Buffer.from(packed, 'base64'));
+const GZIP = 'gzip:';
+/** Below this, compressing takes longer than it saves. */
+const COMPRESS_FROM = 64 * 1024;
+
+/** Lambda parses its payload, which rounds 64-bit integers, and takes 6 MB. So JSON travels as text, compressed if long. */
+export function pack(json: string | Buffer): string {
+  return json.length < COMPRESS_FROM ? json.toString() : GZIP + gzipSync(json, { level: 1 }).toString('base64');
+}
+
+export function unpack(packed: string): Buffer {
+  return packed.startsWith(GZIP) ? gunzipSync(Buffer.from(packed.slice(GZIP.length), 'base64')) : Buffer.from(packed);
+}
 
 export const REVIEW_FINISHED = 'review finished';
 
