@@ -1,8 +1,6 @@
-// Lambda's Invoke, with the SDK's credentials, endpoint and signer but not its middleware, which doubles a review's cost.
-import { once } from 'node:events';
-import http, { type IncomingMessage } from 'node:http';
+// Lambda's Invoke, with the SDK's credentials, endpoint and signer but not its middleware, which adds 1 ms to a review.
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { clientSettings } from '../core/aws/settings.ts';
@@ -21,18 +19,17 @@ interface Reply {
 export function lambdaInvoker(): Invoke {
   const { config } = new LambdaClient(clientSettings());
   const { httpAgent, httpsAgent } = keepAliveAgents();
-  let endpoint: Promise<URL> | undefined;
+  // The signer asks for the credentials at each request, so it gets renewed ones.
+  const ready = Promise.all([endpointOf(config), config.signer()]);
 
   async function send(name: string, body: string, signal: AbortSignal): Promise<Reply> {
-    const { protocol, host, hostname, port, pathname } = await (endpoint ??= endpointOf(config));
+    const [{ protocol, host, hostname, port, pathname }, signer] = await ready;
     const path = `${pathname.replace(/\/$/, '')}/2015-03-31/functions/${encodeURIComponent(name)}/invocations`;
     const unsigned = { method: 'POST', protocol, hostname, path, body, headers: { host } };
-    const { headers } = await (await config.signer()).sign(unsigned);
+    const { headers } = await signer.sign(unsigned);
+    signal.throwIfAborted();
     const [client, agent] = protocol === 'http:' ? [http, httpAgent] : [https, httpsAgent];
-    const request = client.request({ method: 'POST', hostname, port, path, headers, agent, signal });
-    // An error after the headers ends the response too.
-    const [response] = (await once(request.on('error', () => {}).end(body), 'response')) as [IncomingMessage];
-    return { response, content: parseJson(await text(response)) };
+    return replyTo(client.request({ method: 'POST', hostname, port, path, headers, agent }).end(body), signal);
   }
 
   return async ({ lambda: name }, event, signal) => {
@@ -43,6 +40,17 @@ export function lambdaInvoker(): Invoke {
     await sleep(RETRY_MS, undefined, { signal });
     return answerIn(await send(name, body, signal));
   };
+}
+
+function replyTo(request: ClientRequest, signal: AbortSignal): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener('abort', () => request.destroy());
+    request.on('error', reject).on('response', (response) => {
+      let text = '';
+      response.setEncoding('utf8').on('data', (part: string) => (text += part));
+      response.on('error', reject).on('end', () => resolve({ response, content: parseJson(text) }));
+    });
+  });
 }
 
 async function endpointOf(config: LambdaClient['config']): Promise<URL> {
