@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { TLSSocket } from 'node:tls';
 import { keepAliveAgents } from '../lib/agents.ts';
 import { codeOf, messageOf } from '../lib/errors.ts';
@@ -65,6 +66,7 @@ export class KubeTransport {
   async #send(request: KubeRequest, mayResend = true): Promise<IncomingMessage> {
     const { method = 'GET', signal, idleTimeoutMs = IDLE_TIMEOUT_MS } = request;
     const { server, options } = await this.#credentials.access();
+    if (!isRepeatable(request)) await noticeClosedConnections();
     signal?.throwIfAborted();
     // Each open request listens to it, and Node would take the eleventh for a leak.
     if (signal) setMaxListeners(0, signal);
@@ -116,6 +118,12 @@ function answerTo(outgoing: ClientRequest, idleTimeoutMs: number, signal?: Abort
 /** The server may have carried a request out before the reset. A second create or JSON Patch would then add to it. */
 function isRepeatable({ method, contentType }: KubeRequest): boolean {
   return method !== 'POST' && contentType !== 'application/json-patch+json';
+}
+
+/** The server may have closed an idle connection while this process was busy or frozen. Two turns include one poll. */
+async function noticeClosedConnections(): Promise<void> {
+  await nextTurn();
+  await nextTurn();
 }
 
 function isReset(error: unknown): boolean {

@@ -118,7 +118,7 @@ test('every fault of every file is reported at once, and nothing is written', as
     'functions/misspelt.ts: "hookline" has no export named defineHook: check the spelling',
     'functions/syntax.ts: line 2: Unexpected ";"',
     expect.stringMatching(/^functions\/throws.ts: line 3: throws when imported \(boom\)/),
-    expect.stringMatching(/^functions\/util.ts: export default: must be defineController.* or defineHandler/),
+    expect.stringMatching(/^functions\/util.ts: export default: must be defineAdmission.* or defineHandler/),
     'hookline.config.json: is not read under this name: rename it to hookline.config.ts',
     'hookline.config.ts: defaults.timout: is not a field: did you mean timeout?',
   ]);
