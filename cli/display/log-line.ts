@@ -107,7 +107,7 @@ function formatRecord(source: string, record: LogRecord, paint: Paint): string {
   const { function: functionName, hook, binding, eventId, traceparent, attempt, webhook, reviewId, ...rest } = all;
   const own = rest.output === 'stdout' ? { ...rest, output: undefined } : rest;
   // A function's lines all carry the same few fields, which its run's line shows.
-  const fields = source === 'watcher' ? { function: functionName, hook, binding, ...own } : own;
+  const fields = source === 'watcher' || source === 'dev' ? { function: functionName, hook, binding, ...own } : own;
   const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${text(value)}`));
   const message = reason === undefined ? msg : `${msg}: ${text(reason)}`;
   const parts = [paint(LEVEL_STYLES[level], level.padEnd(LABEL_WIDTH)), `${source}:`, safe(message)];

@@ -25,6 +25,7 @@ test('dev in a shared cluster reviews only its own user, blocks nobody once kill
   const dev = startCli(['dev', '--kubeconfig', kubeconfigPath, '--state', 'state'], { cwd: dir });
   onTestFinished(() => void dev.child.kill('SIGKILL'));
   await dev.printed(/^ready: 1 function, 0 bindings, 1 webhook\./m);
+  await dev.printed(/dev: webhooks serving function=nothing/);
 
   await expect(kube.create(configMap('default', 'mine'))).rejects.toThrow('nothing is allowed');
   await dev.printed(/denied +nothing\.validate CREATE ConfigMap\/default\/mine \(\d+ ms, by \S+\) nothing is allowed/);
