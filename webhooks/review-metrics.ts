@@ -7,7 +7,7 @@ import {
   WEBHOOKS_BROKEN_METRIC,
   type ReviewMetric,
 } from '../core/contract/telemetry.ts';
-import type { WebhookStatus } from '../core/contract/webhook-plan.ts';
+import { isInForce, type WebhookStatus } from '../core/contract/webhook-plan.ts';
 import type { ListenerOptions } from './listener.ts';
 
 /** A count of zero is left out, since it would be billed. */
@@ -34,7 +34,7 @@ export function reviewRecorder(publisher: MetricPublisher, deployment: string): 
 }
 
 export function recordHealth(publisher: MetricPublisher, deployment: string, { functions }: WebhookStatus): void {
-  const { length } = functions.filter(({ health }) => health !== 'serving' && health !== 'waiting');
+  const { length } = functions.filter((each) => !isInForce(each));
   const dimensions = deploymentDimensions(deployment);
   publisher.record({
     namespace: METRIC_NAMESPACE,

@@ -1,15 +1,7 @@
 import { watcherDeploymentName, webhookPlanName } from '../../core/cluster-objects/names.ts';
-import {
-  LISTENER_PORT,
-  PLAN_KEY,
-  planRevision,
-  STATUS_KEY,
-  webhookStatusSchema,
-  type WebhookHealth,
-} from '../../core/contract/webhook-plan.ts';
+import { currentStatus, LISTENER_PORT, type WebhookHealth } from '../../core/contract/webhook-plan.ts';
 import { unlessForbidden } from '../../core/cluster-objects/unregister.ts';
 import type { Kube } from '../../core/kube/kube.ts';
-import { readStored } from '../../core/lib/stored-json.ts';
 import type { Deployment } from '../../infra/outputs.ts';
 import { count } from '../display/manifest.ts';
 import { findRegistrations, isDevOwner } from '../webhooks/registrations.ts';
@@ -31,8 +23,8 @@ export async function checkWebhooks(kube: Kube, place: Place): Promise<Verdict |
 
 /** Takes the files of the plan's ConfigMap. */
 export function webhooksVerdict(files: Readonly<Record<string, string>>, place: Place): Verdict {
-  const status = readStored(webhookStatusSchema, files[STATUS_KEY]);
-  if (status?.plan !== planRevision(files[PLAN_KEY] ?? '')) {
+  const status = currentStatus(files);
+  if (!status) {
     return failed('No listener has reported on the webhooks of the latest deploy', listenerLog(place));
   }
   const verdicts = status.functions.map((health) => healthVerdict(health, place));

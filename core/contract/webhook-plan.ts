@@ -1,6 +1,7 @@
 // A deploy writes the plan into a ConfigMap. The registrar makes it true, and writes its status beside it.
 import * as z from 'zod';
 import { hashOf } from '../lib/hash.ts';
+import { readStored } from '../lib/stored-json.ts';
 import { webhookSchema } from './webhook.ts';
 
 export const WEBHOOK_PLAN_VERSION = 1;
@@ -65,6 +66,15 @@ export const webhookStatusSchema = z.object({
 });
 
 export const planRevision = (text: string): string => hashOf(text).slice(0, 16);
+
+/** Takes the files of the plan's ConfigMap. Undefined until a registrar has reported on this very plan. */
+export function currentStatus(files: Readonly<Record<string, string>>): WebhookStatus | undefined {
+  const status = readStored(webhookStatusSchema, files[STATUS_KEY]);
+  return status?.plan === planRevision(files[PLAN_KEY] ?? '') ? status : undefined;
+}
+
+export const isInForce = ({ health }: { readonly health: WebhookHealth['health'] | 'unknown' }): boolean =>
+  health === 'serving' || health === 'waiting';
 
 export type WebhookPlan = z.infer<typeof webhookPlanSchema>;
 export type PlannedFunction = z.infer<typeof plannedFunctionSchema>;

@@ -1,15 +1,8 @@
 import { addToSet, FIELD_MANAGER } from '../../core/cluster-objects/apply.ts';
 import { OWNER_LABEL, type PlainObject } from '../../core/cluster-objects/objects.ts';
-import {
-  PLAN_KEY,
-  planRevision,
-  STATUS_KEY,
-  webhookStatusSchema,
-  type WebhookHealth,
-} from '../../core/contract/webhook-plan.ts';
+import { currentStatus, isInForce, type WebhookHealth } from '../../core/contract/webhook-plan.ts';
 import { createKube } from '../../core/kube/client.ts';
 import type { KubeTransport } from '../../core/kube/transport.ts';
-import { readStored } from '../../core/lib/stored-json.ts';
 import { isWebhookPlan, planIn } from '../kubernetes/plan-lambdas.ts';
 import { retryUntil } from './retry.ts';
 
@@ -28,11 +21,11 @@ export function awaitWebhooks(
 
 /** Takes the files of the plan's ConfigMap. */
 export function requireInForce(files: Readonly<Record<string, string>>): readonly WebhookHealth[] {
-  const status = readStored(webhookStatusSchema, files[STATUS_KEY]);
-  if (status?.plan !== planRevision(files[PLAN_KEY] ?? '')) {
+  const status = currentStatus(files);
+  if (!status) {
     throw notInForce("No listener has reported on them: read the log of the container listener in the watcher's pods");
   }
-  const failing = status.functions.filter(({ health }) => health !== 'serving' && health !== 'waiting');
+  const failing = status.functions.filter((each) => !isInForce(each));
   if (failing.length === 0) return status.functions;
   throw notInForce(failing.map(({ name, health, reason = health }) => `Function ${name}: ${reason}`).join('; '));
 }

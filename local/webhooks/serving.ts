@@ -2,7 +2,12 @@ import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openBucket } from '../../core/aws/bucket.ts';
 import { webhookPlanName, webhookServerName } from '../../core/cluster-objects/names.ts';
-import type { ServerAddress, WebhookPlan, WebhookStatus } from '../../core/contract/webhook-plan.ts';
+import {
+  isInForce,
+  type ServerAddress,
+  type WebhookPlan,
+  type WebhookStatus,
+} from '../../core/contract/webhook-plan.ts';
 import { isAdmission } from '../../core/contract/webhook.ts';
 import { kubeconfigFileCredentials } from '../../core/kube/kubeconfig.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
@@ -69,7 +74,7 @@ export async function startServing(options: ServingOptions): Promise<Serving> {
     async register(next) {
       plan = next;
       let status: WebhookStatus | undefined;
-      for (let pass = 1; pass <= PASSES && !isInForce(status); pass++) {
+      for (let pass = 1; pass <= PASSES && !areAllInForce(status); pass++) {
         if (pass > 1) await sleep(PAUSE_MS);
         status = await registrar.reconcile().catch((error: unknown) => {
           if (pass === PASSES) throw error;
@@ -77,7 +82,7 @@ export async function startServing(options: ServingOptions): Promise<Serving> {
         });
       }
       running ??= registrar.run();
-      if (isInForce(status)) return;
+      if (areAllInForce(status)) return;
       const faults = status?.functions.flatMap(({ name, reason }) => (reason ? `${name}: ${reason}` : [])) ?? [];
       // The rest of a project is still of use in a cluster that cannot call this machine.
       if (plan.onlyForUser === undefined) throw new UserError(['Cannot register the webhooks', ...faults].join('\n'));
@@ -93,8 +98,8 @@ export async function startServing(options: ServingOptions): Promise<Serving> {
   };
 }
 
-function isInForce(status: WebhookStatus | undefined): boolean {
-  return status?.functions.every(({ health }) => health === 'serving' || health === 'waiting') === true;
+function areAllInForce(status: WebhookStatus | undefined): boolean {
+  return status?.functions.every(isInForce) === true;
 }
 
 function failsClosed({ functions }: WebhookPlan, { function: name, webhook: wanted }: Route): boolean {

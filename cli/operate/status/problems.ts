@@ -2,6 +2,7 @@ import { totalOf } from '../../../core/aws/queue-depth.ts';
 import { deliverySettings, MAX_LAMBDA_SECONDS } from '../../../core/contract/delivery-settings.ts';
 import type { SavedStatus } from '../../../core/contract/saved-status.ts';
 import { STALE_EVENT_SECONDS, type RunbookEntry } from '../../../core/contract/telemetry.ts';
+import { isInForce } from '../../../core/contract/webhook-plan.ts';
 import type { ModuleStatus } from '../../../engines/addons/common/status.ts';
 import { count } from '../../display/manifest.ts';
 import { ageText, secondsSince } from '../output.ts';
@@ -85,7 +86,7 @@ function* moduleProblems(status: ModuleStatus | undefined, now: number): Generat
 
 function* webhookProblems({ webhooks = [] }: Observation): Generator<Problem> {
   for (const { function: name, health, reason } of webhooks) {
-    if (health === 'serving' || health === 'waiting') continue;
+    if (isInForce({ health })) continue;
     const state = health === 'unknown' ? 'in an unknown state' : health;
     yield { code: 'webhook-broken', message: `The webhooks of ${name} are ${state}${reason ? `: ${reason}` : ''}` };
   }
