@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Build } from '../project/index.ts';
+import { messageOf } from '../core/lib/errors.ts';
 import { createLogger } from '../core/lib/log.ts';
 import type { LocalAws } from './aws/resources.ts';
 import { connectCluster } from './cluster/connection.ts';
@@ -7,6 +8,7 @@ import { serviceAccountIdentities } from './cluster/identities.ts';
 import { kubeconfigText } from './cluster/kubeconfig.ts';
 import { writePrivateFile } from './files.ts';
 import { Lifetime } from './lifetime.ts';
+import { LogStore } from './log-store.ts';
 import { parseLine, runReportOf, type LogLine } from '../core/process/log-lines.ts';
 import type { Pipeline, PipelineContext, PipelineOptions } from './pipeline-types.ts';
 import { createTempDir } from '../core/process/leftovers.ts';
@@ -41,7 +43,9 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
     options;
   const env = { ...(options.env ?? process.env), HOOKLINE_CLUSTER: JSON.stringify(options.identity ?? LOCAL_CLUSTER) };
   const { signal } = lifetime;
+  let logStore: LogStore | undefined = undefined;
   const onLog = (line: LogLine): void => {
+    logStore?.append(line);
     options.onLog?.(line);
     const report = runReportOf(line);
     if (report) options.onRun?.(report);
@@ -59,6 +63,9 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   const writesKubeconfig = mayWriteKubeconfig(stateDir, kubeconfig);
   const { deployment, release } = await claimStateFolder(stateDir);
   lifetime.defer(release);
+  const onError = (error: unknown): void => log.warn("cannot keep the functions' logs", { reason: messageOf(error) });
+  logStore = new LogStore(stateDir, { onError });
+  lifetime.defer(async () => logStore.close());
 
   // An endpoint or kubeconfig that the user gave is tried first, so that a mistake in it is reported at once.
   const startAws = async (): Promise<LocalAws> =>

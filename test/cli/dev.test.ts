@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { GetQueueAttributesCommand } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { emulatorClients } from '../../local/aws/clients.ts';
+import { readStoredLogs } from '../../local/log-store.ts';
 import { readState } from '../../local/state.ts';
 import { createKube } from '../../core/kube/client.ts';
 import { kubeconfigFileCredentials } from '../../core/kube/kubeconfig.ts';
@@ -85,6 +86,10 @@ test('a handler is added, changed, broken, mended and removed by saving files', 
   expect((await kube().get(HELLO))?.data).toEqual({ greeting: 'hello' });
   expect(dev.output.stdout).toMatch(/ info {4}greet: hello \[2J inherited=yes cluster=local$/m);
   expect(dev.output.stdout).not.toMatch(/_aws|\p{Cc}(?<!\n)/u);
+  expect((await readStoredLogs(stateDir)).map(({ functionName, line }) => [functionName, JSON.parse(line)])).toEqual([
+    ['greet', expect.objectContaining({ inherited: 'yes' })],
+    ['greet', expect.objectContaining({ outcome: 'done', subject: 'Namespace/billing' })],
+  ]);
 
   // A change to an imported file reaches the next run.
   await save(greeting('welcome'), /^reloaded/m);
