@@ -22,6 +22,7 @@ export function logContext({ spec, route, attempts }: Subject): LogContext {
     hook,
     binding,
     eventId,
+    eventSubject: route.event?.subject,
     traceparent,
     // The number changes when the attempt is counted.
     get attempt() {
