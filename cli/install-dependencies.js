@@ -8,8 +8,8 @@ import { delimiter, join } from 'node:path';
 
 const ROOT = join(import.meta.dirname, '..');
 const DRAFT = join(ROOT, '.cache/install');
-/** They have thousands of files, and only hookline doctor and a deploy use them. */
-const NOT_FOR_DEMO = ['@aws-sdk/client-ec2', '@aws-sdk/client-lambda'];
+/** They have thousands of files, and only a deploy and the commands for a deployed stack use them. */
+const NOT_FOR_DEMO = ['@aws-sdk/client-cloudwatch-logs', '@aws-sdk/client-ec2', '@aws-sdk/client-lambda'];
 
 const forDemo = process.argv.includes('--for-demo');
 const { dependencies, devDependencies } = readJson('package.json');
