@@ -71,7 +71,16 @@ export interface ModuleDefinition extends Scope {
   readonly hasChart: boolean;
   readonly hasChartYaml: boolean;
   readonly crds: readonly string[];
+  // Each of these is absent unless `hookline.yaml` sets it, so that other projects keep their revision.
+  /** The folder of a plain chart: one that knows nothing of modules, and gets the module's values as its top level. */
+  readonly plainChartDir?: string;
+  /** Where its release goes, in place of the modules' namespace. */
+  readonly namespace?: string;
+  /** Its converge is over only when its workloads are ready. */
+  readonly wait?: true;
 }
+
+export const chartDirOf = ({ dir, plainChartDir }: ModuleDefinition): string => plainChartDir ?? dir;
 
 export interface MergeOptions {
   readonly strategy: 'first' | 'unique' | 'hash' | 'deep';

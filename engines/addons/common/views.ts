@@ -1,6 +1,6 @@
 import { checkForHelm } from './checks.ts';
-import { isModule, type ModuleDefinition, type Scope } from './definition.ts';
-import type { Values } from './json.ts';
+import { GLOBAL, isModule, type ModuleDefinition, type Scope } from './definition.ts';
+import { isMap, type Values } from './json.ts';
 import { configSectionOf, sectionOf, type ValuesInputs } from './values.ts';
 
 /** The contents of `VALUES_PATH` and `CONFIG_VALUES_PATH`. */
@@ -23,7 +23,16 @@ export function hookView(inputs: ValuesInputs, scope: Scope, enabledModules: rea
 /** The values file for Helm. Throws if the module's values are not fit for it. */
 export function helmValues(inputs: ValuesInputs, module: ModuleDefinition): Values {
   checkForHelm(inputs, module);
+  // A plain chart has a `global` of its own, whose schema may refuse any other key.
+  if (module.plainChartDir) return sectionOf(inputs, module);
   return { global: sectionOf(inputs, inputs.set.global), ...ownPart(inputs, module) };
+}
+
+/** The reverse of `helmValues`: the sections in a release's values, by their keys in the ConfigMap. */
+export function sectionsInHelmValues(values: Values, module: ModuleDefinition): Record<string, Values> {
+  if (module.plainChartDir) return { [module.key]: values };
+  const section = (key: string): Values => (isMap(values[key]) ? values[key] : {});
+  return { [GLOBAL]: section(GLOBAL), [module.key]: section(module.valuesKey) };
 }
 
 function ownPart(inputs: ValuesInputs, module: ModuleDefinition): Values {
