@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { ROOT_FOLDER } from '../../shell/common/catalog.ts';
-import type { ModuleDefinition } from '../common/definition.ts';
+import { chartDirOf, type ModuleDefinition } from '../common/definition.ts';
 import type { ValuesInputs } from '../common/values.ts';
 import { helmValues } from '../common/views.ts';
 import { withRunFolder } from '../../shell/run/program.ts';
@@ -18,17 +18,21 @@ export async function withHelm<Result>(session: Session, use: (helm: HelmContext
   );
 }
 
-export function releaseIdOf({ catalog, owner }: Session, name: string): ReleaseId {
-  return { name, namespace: catalog.settings.namespace, owner };
+export function releaseIdOf(
+  { catalog, owner }: Session,
+  name: string,
+  namespace = catalog.settings.namespace,
+): ReleaseId {
+  return { name, namespace, owner };
 }
 
 /** Undefined if the module has no chart, or is in maintenance. Throws if its values are not fit for Helm. */
 export function releaseOf(session: Session, module: ModuleDefinition, inputs: ValuesInputs): Release | undefined {
   if (!module.hasChart || inputs.config.maintenance.includes(module.key)) return undefined;
   return {
-    ...releaseIdOf(session, module.name),
+    ...releaseIdOf(session, module.name, module.namespace),
     adopt: session.catalog.settings.adoptReleases.includes(module.name),
-    chartDir: inBundle(session, module.dir),
+    chartDir: inBundle(session, chartDirOf(module)),
     values: helmValues(inputs, module),
   };
 }
