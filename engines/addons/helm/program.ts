@@ -25,7 +25,8 @@ export class HelmError extends Error {
 export async function runHelm(args: readonly string[], context: HelmContext, values?: object): Promise<string> {
   const { signal, deadline, mask } = context;
   signal.throwIfAborted();
-  const child = spawn(helmPath(context), [...args, ...(values ? ['--values=-'] : [])], {
+  const flags = [...(values ? ['--values=-'] : []), ...(context.onRead ? ['--v=6'] : [])];
+  const child = spawn(helmPath(context), [...args, ...flags], {
     env: helmEnvironment(context),
     cwd: context.workDir,
     detached: true,
@@ -46,6 +47,8 @@ export async function runHelm(args: readonly string[], context: HelmContext, val
   try {
     const exit = once(child, 'exit') as Promise<[number | null, string | null]>;
     const [[code, endedBy], stdout, stderr] = await Promise.all([exit, text(child.stdout), text(child.stderr)]);
+    // At that verbosity, Helm's Kubernetes client logs each request.
+    for (const [, url] of stderr.matchAll(/\bGET"? (?:url=")?(https?:[^\s"]+)/g)) context.onRead?.(new URL(url!));
     if (code === 0) {
       for (const warning of warningsIn(mask.apply(stderr))) context.log.warn(`helm ${args[0]}: ${warning}`);
       return stdout;

@@ -3,6 +3,7 @@ import type { ObjectRef } from '../../../core/kube/objects.ts';
 import type { KubeTransport } from '../../../core/kube/transport.ts';
 import type { Logger } from '../../../core/lib/log.ts';
 import type { SecretMask } from '../../../core/lib/secret-mask.ts';
+import type { StorePlace } from '../common/store-format.ts';
 
 export interface ReleaseId {
   readonly name: string;
@@ -31,6 +32,10 @@ export interface HelmContext {
   readonly deadline?: number | undefined;
   readonly log: Logger;
   readonly mask: SecretMask;
+  /** Called with each URL that a run of Helm has read from the API server. */
+  readonly onRead?: (url: URL) => void;
+  /** Where the modules' store is, which no release may delete. */
+  readonly store?: StorePlace;
 }
 
 /** How an object differed from its chart. It holds no values, so it may be logged. */

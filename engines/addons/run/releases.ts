@@ -14,7 +14,7 @@ export async function withHelm<Result>(session: Session, use: (helm: HelmContext
   const { settings, namespace } = catalog;
   const site = { env: settings.env, awsCredentials: false, workspace, namespace, services, log };
   return withRunFolder(site, (workDir, env) =>
-    use({ env, workDir, transport, discovery, signal, deadline, log, mask }),
+    use({ env, workDir, transport, discovery, signal, deadline, log, mask, store: settings }),
   );
 }
 
