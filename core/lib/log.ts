@@ -1,4 +1,5 @@
 import { messageOf } from './errors.ts';
+import { isRecord } from './json.ts';
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 export type LogFields = Readonly<Record<string, unknown>>;
@@ -15,7 +16,7 @@ export interface LogRecord extends LogFields {
 export interface LoggerOptions {
   /** Fields on every line. A caller's fields cannot replace them. */
   readonly context?: LogFields;
-  /** Applied to the message and to every string in the caller's fields. */
+  /** Applied to the message, and to every key, string and number in the caller's fields. */
   readonly mask?: (text: string) => string;
   readonly write?: (line: string) => void;
 }
@@ -39,15 +40,21 @@ export function shorten(text: string, limit = MAX_TEXT_LENGTH): string {
   return text.length > limit ? `${text.slice(0, limit)}… (${text.length - limit} more characters)` : text;
 }
 
+/** About how much of a line the caller's message and fields take. */
+export function lengthOfLine(message: string, fields?: LogFields): number {
+  return shorten(messageOf(message)).length + JSON.stringify(plainFields(fields, (text) => text)).length;
+}
+
 /** Logging must never fail a run, whatever it is handed. */
 function plainFields(fields: unknown, mask: (text: string) => string): LogFields {
   if (fields === undefined) return {};
-  const isRecord = Object.prototype.toString.call(fields) === '[object Object]';
+  const isPlain = Object.prototype.toString.call(fields) === '[object Object]';
   try {
-    const json = JSON.stringify(isRecord ? fields : { detail: fields }, (_key, value: unknown) =>
+    const json = JSON.stringify(isPlain ? fields : { detail: fields }, (_key, value: unknown) =>
       plainValue(value, mask),
     );
-    return json.length > MAX_TEXT_LENGTH ? { fields: shorten(json) } : (JSON.parse(json) as LogFields);
+    const masked = JSON.parse(json, (_key, value: unknown) => withMaskedKeys(value, mask)) as LogFields;
+    return json.length > MAX_TEXT_LENGTH ? { fields: shorten(JSON.stringify(masked)) } : masked;
   } catch (error) {
     return { fields: `not logged: ${mask(messageOf(error))}` };
   }
@@ -55,11 +62,17 @@ function plainFields(fields: unknown, mask: (text: string) => string): LogFields
 
 function plainValue(value: unknown, mask: (text: string) => string): unknown {
   if (typeof value === 'string') return mask(value);
-  if (typeof value === 'bigint') return value.toString();
+  if (typeof value === 'bigint') return mask(value.toString());
+  if (typeof value === 'number') return mask(String(value)) === String(value) ? value : mask(String(value));
   if (value instanceof Error) return { name: value.name, message: messageOf(value), stack: value.stack };
   if (value instanceof Set) return [...value];
   if (value instanceof Map) return Object.fromEntries(value);
+  if (ArrayBuffer.isView(value)) return `<${value.byteLength} bytes>`;
   return isSerialisedBuffer(value) ? `<${value.data.length} bytes>` : value;
+}
+
+function withMaskedKeys(value: unknown, mask: (text: string) => string): unknown {
+  return isRecord(value) ? Object.fromEntries(Object.entries(value).map(([key, inner]) => [mask(key), inner])) : value;
 }
 
 // A Buffer's bytes would spell out a secret past the mask.

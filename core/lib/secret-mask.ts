@@ -1,94 +1,133 @@
 import { isSecretKind, type KindRef } from '../kube/objects.ts';
+import { bytesOf, normalForm, searchDecoded } from './decoded-search.ts';
 import { parseJson } from './json.ts';
+import { MIN_LENGTH, PIECE_LENGTH, PieceIndex } from './piece-index.ts';
 
 const MASK = '***';
 const PUBLIC_FIELDS = ['apiVersion', 'kind', 'metadata', 'type'];
-/** Shorter values would blank out ordinary text. */
-const MIN_VALUE_LENGTH = 4;
+/** Shorter parts would blank out ordinary text. */
 const MIN_PART_LENGTH = 6;
-const MAX_REMEMBERED_CHARACTERS = 8_000_000;
+/** A longer value is found well enough by the pieces of its normal form. */
+const MAX_SHORT_LENGTH = 512;
+const MAX_REMEMBERED_BYTES = 4_000_000;
 /** `JSON.parse` quotes the few characters around a fault, which match no whole value. */
 const JSON_EXCERPT = /Unexpected token '.{1,2}', .{1,60}? is not valid JSON/gs;
+/** The password in a URL, or in a line of settings. */
+const PASSWORD = /:\/\/[^\s/:@]*:([^\s/@]+)@|(?:password|secret|token|key)["']? ?[:=] ?["']?([^\s"';&]+)/gi;
 
 /** Learns the values of every Secret that passes through the function, and hides them in text. */
 export class SecretMask {
+  /** As bytes, the oldest first. */
   readonly #values = new Set<string>();
-  #longestFirst: string[] | undefined = [];
-  #characters = 0;
+  #bytes = 0;
+  /** Most runs print nothing, so values are indexed only when there is text to mask. */
+  #unindexed: string[] = [];
+  #index: PieceIndex | undefined;
+  readonly #search = searchDecoded((text) => this.#index!.find(text));
 
   /** `content` is an object, a merge patch or a JSON Patch. */
   readonly learn = (kind: KindRef, content: unknown): void => {
-    if (!isSecretKind(kind)) return;
-    for (const { text, encoded } of valuesIn(content)) {
-      const plain = encoded ? Buffer.from(text, 'base64').toString() : text;
-      if (plain.length < MIN_VALUE_LENGTH) continue;
-      const base64 = encoded ? text : Buffer.from(text).toString('base64');
-      for (const form of [base64, ...[plain, ...partsOf(plain)].flatMap(withEscapedForms)]) this.#remember(form);
-    }
+    if (isSecretKind(kind)) for (const value of valuesIn(content)) this.#remember(value);
   };
 
   /** For what code has made of a Secret, in any shape. Its identity and metadata are no secret. */
   learnDerived(kind: KindRef, derived: object): void {
     if (!isSecretKind(kind)) return;
-    const fields = Object.entries(derived).filter(([name]) => !PUBLIC_FIELDS.includes(name));
-    this.learnTexts(fields.flatMap(([, value]) => stringsIn(value)));
+    this.learnTexts(stringsIn(Object.entries(derived).map(([name, value]) => PUBLIC_FIELDS.includes(name) || value)));
   }
 
   /** For secrets that come in no Secret. */
   learnTexts(texts: readonly (string | undefined)[]): void {
-    this.learn({ apiVersion: 'v1', kind: 'Secret' }, { stringData: texts });
+    for (const text of stringsIn(texts)) this.#remember(bytesOf(text));
   }
 
   readonly apply = (text: string): string => {
-    this.#longestFirst ??= [...this.#values].sort((a, b) => b.length - a.length);
-    const unquoted = this.#values.size > 0 ? text.replace(JSON_EXCERPT, `${MASK} is not valid JSON`) : text;
-    return this.#longestFirst.reduce((masked, value) => masked.replaceAll(value, MASK), unquoted);
+    if (this.#values.size === 0 || text.length < MIN_LENGTH) return text;
+    this.#index ??= new PieceIndex();
+    for (const value of this.#unindexed.splice(0)) for (const form of formsOf(value)) this.#index.add(form);
+
+    const unquoted = text.replace(JSON_EXCERPT, `${MASK} is not valid JSON`);
+    let [masked, done] = ['', 0];
+    for (const [start, end] of this.#search(unquoted).sort(([a], [b]) => a - b)) {
+      if (start > done || !masked) masked += unquoted.slice(done, start) + MASK;
+      done = Math.max(done, end);
+    }
+    return masked + unquoted.slice(done);
   };
 
   /** Values outlive their run, since a handler may cache one. Call this between runs to bound them. */
   trim(): void {
+    if (this.#bytes <= MAX_REMEMBERED_BYTES) return;
+    // Down to half, since the index has to be built again.
     for (const oldest of this.#values) {
-      if (this.#characters <= MAX_REMEMBERED_CHARACTERS) return;
+      if (this.#bytes <= MAX_REMEMBERED_BYTES / 2) break;
       this.#values.delete(oldest);
-      this.#characters -= oldest.length;
-      this.#longestFirst = undefined;
+      this.#bytes -= oldest.length;
     }
+    this.#index = undefined;
+    this.#unindexed = [...this.#values];
   }
 
   #remember(value: string): void {
+    if (value.length < MIN_LENGTH) return;
     if (!this.#values.delete(value)) {
-      this.#characters += value.length;
-      this.#longestFirst = undefined;
+      this.#bytes += value.length;
+      this.#unindexed.push(value);
     }
     this.#values.add(value);
   }
 }
 
-function valuesIn(content: unknown): { text: string; encoded: boolean }[] {
+function valuesIn(content: unknown): string[] {
   const sections: [name: string | undefined, values: unknown][] = Array.isArray(content)
     ? (content as { path?: string; value?: unknown }[]).map(({ path, value }) => [path?.split('/')[1], value])
     : Object.entries(content ?? {});
-  return sections
-    .filter(([name]) => name === 'data' || name === 'stringData')
-    .flatMap(([name, values]) => stringsIn(values).map((text) => ({ text, encoded: name === 'data' })));
+  return sections.flatMap(([name, values]) => {
+    if (name !== 'data') return name === 'stringData' ? stringsIn(values).map(bytesOf) : [];
+    // Text that is put in `data` without being encoded is no less secret.
+    return stringsIn(values).map((text) =>
+      /^[\w+/\r\n-]*={0,2}\s*$/.test(text) ? Buffer.from(text, 'base64').toString('latin1') : bytesOf(text),
+    );
+  });
 }
 
-/** What a handler is likely to take out of a value: its lines, or the strings in its JSON, such as a registry password. */
-function partsOf(value: string): string[] {
-  const parsed = parseJson(value);
-  const strings = typeof parsed === 'object' ? stringsIn(parsed) : [];
-  const parts = parsed === undefined ? value.split('\n').map((line) => line.trim()) : strings;
-  return [
-    ...parts.filter((part) => part.length >= MIN_PART_LENGTH),
-    ...[value.trim()].filter((whole) => whole.length >= MIN_VALUE_LENGTH),
-  ];
+function formsOf(bytes: string): Set<string> {
+  const buffer = Buffer.from(bytes, 'latin1');
+  const [text, base64, normal] = [buffer.toString(), buffer.toString('base64'), normalForm(bytes)];
+  const parts = partsOf(text).filter((part) => part.length >= MIN_PART_LENGTH);
+  const forms = [normal, ...[text, ...parts].map((part) => normalForm(bytesOf(part)))];
+  // `base64` breaks its output at 76 characters, and the last line can be shorter than a piece.
+  const lastLine = base64.slice(base64.length - (base64.length % 76)).replace(/.=+$/, '');
+  if (lastLine.length >= MIN_PART_LENGTH) forms.push(lastLine);
+  if (bytes.length > MAX_SHORT_LENGTH) return new Set(forms);
+  const exact = [text, text.trim(), JSON.stringify(text).slice(1, -1), ...parts].map(bytesOf);
+  return new Set([...forms, ...exact, bytes, base64, ...[normal, base64].flatMap(cutShort)]);
 }
 
-function withEscapedForms(value: string): string[] {
-  return [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.replace(/\p{Cs}/gu, ''))].filter(Boolean);
+/** What a handler is likely to take out of a value: its lines, the strings in its JSON, or a password. */
+function partsOf(text: string): string[] {
+  const parsed = parseJson(text);
+  const parts = typeof parsed === 'object' ? stringsIn(parsed) : [text];
+  const passwords = [...text.matchAll(PASSWORD)].map((match) => match[1] ?? match[2]!);
+  return [...parts, ...parts.flatMap((part) => part.split('\n').map((line) => line.trim())), ...passwords];
 }
 
-function stringsIn(value: unknown): string[] {
-  if (typeof value === 'string') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+/** As jq and many others quote a value. Of one that is cut later, the first piece is found. */
+function cutShort(value: string): string[] {
+  const lengths = Array.from({ length: Math.min(value.length, PIECE_LENGTH) }, (_, length) => length);
+  return lengths.slice(MIN_PART_LENGTH).flatMap((length) => ['...', ' ...'].map((end) => value.slice(0, length) + end));
+}
+
+/** A schema can return anything, such as a URL, a Map or an object that refers to itself. */
+function stringsIn(root: unknown): string[] {
+  const found = new Set([root]);
+  for (const value of found) {
+    if (typeof value !== 'object' || value === null) continue;
+    if (value instanceof Uint8Array) found.add(Buffer.from(value).toString());
+    else if (value instanceof URL) found.add(value.href);
+    else
+      for (const inner of value instanceof Map || value instanceof Set ? value.values() : Object.values(value))
+        found.add(inner);
+  }
+  return [...found].filter((value) => typeof value === 'string');
 }

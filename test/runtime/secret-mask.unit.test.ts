@@ -38,7 +38,7 @@ test('other kinds and very short values are left alone', () => {
 
 test('what it remembers is bounded, oldest first', () => {
   const mask = new SecretMask();
-  for (const value of ['oldest', ...[...'abcdefgh'].map((letter) => letter.repeat(1e6)), 'newest'])
+  for (const value of ['oldest', ...[...'abcde'].map((letter) => letter.repeat(1e6)), 'newest'])
     mask.learn(SECRET, { stringData: { value } });
   mask.trim();
   expect(mask.apply('oldest newest')).toBe('oldest ***');
