@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { formatWithOptions, inspect } from 'node:util';
 import type { Logger, LogLevel } from '../core/lib/log.ts';
+import { cappedLog } from './telemetry/capped-log.ts';
 
 /** What a run's code reaches without being handed it. */
 export interface RunScope {
@@ -33,10 +34,11 @@ export function withinScope<Result>(part: Pick<RunScope, 'log'>, work: () => Res
 /** Sends `console` and stray errors through the log of the run that they come from, so that they are tagged and masked. */
 export function captureProcess(outsideRuns: Logger): void {
   const scope = (): RunScope => currentScope.getStore() ?? { log: outsideRuns };
+  const consoleLog = (): Logger => (currentScope.getStore() ? cappedLog(scope().log) : outsideRuns);
   for (const [method, level] of Object.entries(CONSOLE_LEVELS) as [keyof typeof CONSOLE_LEVELS, LogLevel][]) {
-    console[method] = (...values: unknown[]): void => scope().log[level](formatWithOptions(UNCUT, ...values));
+    console[method] = (...values: unknown[]): void => consoleLog()[level](formatWithOptions(UNCUT, ...values));
   }
-  console.dir = (value: unknown, options?: object): void => scope().log.info(inspect(value, { ...options, ...UNCUT }));
+  console.dir = (value: unknown, options?: object): void => consoleLog().info(inspect(value, { ...options, ...UNCUT }));
 
   for (const name of ['unhandledRejection', 'uncaughtException']) {
     // Lambda's own listeners would print the error unmasked and end the process, under whichever event is running.

@@ -10,6 +10,7 @@ import { messageOf } from '../../../core/lib/errors.ts';
 import { shorten } from '../../../core/lib/log.ts';
 import type { Findings, Run } from '../../../runtime/runner.ts';
 import type { Services } from '../../../runtime/services/services.ts';
+import { cappedLog } from '../../../runtime/telemetry/capped-log.ts';
 import { describeError } from '../../../runtime/telemetry/failure-report.ts';
 import { untilAborted } from '../../../runtime/time-limit.ts';
 import type { Controller, ControllerContext } from '../common/types.ts';
@@ -75,6 +76,7 @@ async function withContext(
   const recordings: Promise<void>[] = [];
   const context = {
     ...run.context,
+    log: cappedLog(log),
     async owned(kind: KindRef) {
       const fault = notOwned(controller, kind);
       if (fault) throw new PermanentFailure(`owned: ${fault}`);

@@ -7,6 +7,7 @@ import { withReviews } from '../../../runtime/review.ts';
 import type { AdmissionRun, Verdict } from '../../../runtime/reviewer.ts';
 import type { Runner } from '../../../runtime/runner.ts';
 import { serve, type LambdaHandler } from '../../../runtime/serve.ts';
+import { cappedLog } from '../../../runtime/telemetry/capped-log.ts';
 import { patchBetween } from '../common/admission-patch.ts';
 import { decide } from '../common/admission-rules.ts';
 import type { Admission } from '../common/admission.ts';
@@ -26,7 +27,8 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
 }
 
 async function admit(admission: Admission, { webhook, request, context }: AdmissionRun): Promise<Verdict> {
-  const { object, denial, warnings } = await decide(admission, webhook.type, request, context);
+  const given = { ...context, log: cappedLog(context.log) };
+  const { object, denial, warnings } = await decide(admission, webhook.type, request, given);
   const patch = webhook.type === 'mutating' && denial === undefined ? patchBetween(request.object, object) : [];
   const isNotEnforced = admission.enforce === false;
   return { denial, isNotEnforced, warnings, patch: patch.length > 0 ? exactJson(patch) : undefined };

@@ -9,6 +9,7 @@ import { withReviews } from '../../../runtime/review.ts';
 import type { ConversionRun, Converted } from '../../../runtime/reviewer.ts';
 import type { Runner } from '../../../runtime/runner.ts';
 import { serve, type LambdaHandler } from '../../../runtime/serve.ts';
+import { cappedLog } from '../../../runtime/telemetry/capped-log.ts';
 import { Denial } from '../common/admission.ts';
 import { convertObject } from '../common/conversion-rules.ts';
 import type { Conversion } from '../common/conversion.ts';
@@ -28,15 +29,14 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
 }
 
 async function convertAll(conversion: Conversion, { request, context }: ConversionRun): Promise<Converted> {
+  const given = { ...context, log: cappedLog(context.log) };
   const objects: ConvertibleObject[] = [];
   for (const object of request.objects) {
     context.signal.throwIfAborted();
-    const result = await convertObject(conversion, object, request.desiredAPIVersion, context).catch(
-      (cause: unknown) => {
-        const error = new Error(cannotConvert(object, messageOf(cause)), { cause });
-        throw Object.assign(error, cause instanceof Error && { stack: cause.stack });
-      },
-    );
+    const result = await convertObject(conversion, object, request.desiredAPIVersion, given).catch((cause: unknown) => {
+      const error = new Error(cannotConvert(object, messageOf(cause)), { cause });
+      throw Object.assign(error, cause instanceof Error && { stack: cause.stack });
+    });
     if (result instanceof Denial) return { refusal: cannotConvert(object, result.message) };
     objects.push(result);
   }
