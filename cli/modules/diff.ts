@@ -1,3 +1,5 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { Discovery } from '../../core/kube/discovery.ts';
 import { choices } from '../../core/lib/choices.ts';
 import { createLogger } from '../../core/lib/log.ts';
@@ -57,11 +59,17 @@ async function compare(names: readonly string[], flags: DiffFlags, loaded: Loade
       log: createLogger({ write: () => {} }),
       mask: new SecretMask(),
     };
+    // A published chart's files are not in the project's folder.
+    const projectDir = join(workDir, 'project');
+    for (const { path, content } of files) {
+      await mkdir(dirname(join(projectDir, path)), { recursive: true });
+      await writeFile(join(projectDir, path), content);
+    }
     const owner = await ownerOf(live, settings, flags.cluster);
     const { dormant } = await readGrants(inputs.set, files, settings.namespace, owner === DEV_OWNER);
     const vetoed = Object.keys(store.reasons).filter((name) => isVeto(store.reasons[name]!));
     return await diffModules(
-      { projectDir: flags.project, settings, inputs, enabled: store.enabled, vetoed, dormant, owner, context },
+      { projectDir, settings, inputs, enabled: store.enabled, vetoed, dormant, owner, context },
       only,
     );
   } finally {

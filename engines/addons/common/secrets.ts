@@ -40,7 +40,12 @@ function looksGenerated(text: string): boolean {
   return isHex || /^(?=.*\d)[a-z\d]+$/i.test(text) || (/[a-z][A-Z]/.test(text) && /\d/.test(text));
 }
 
-function isSecretName(key: string): boolean {
+/** Whether a text gives itself away as a secret, under a name that does not. */
+export function looksSecret(text: string, key: string): boolean {
+  return SECRET_TEXT.test(text) || (looksGenerated(text) && !NAMES_A_HASH.test(nameOf(key)));
+}
+
+export function isSecretName(key: string): boolean {
   const words = nameOf(key).replace(/[_. ]/g, '-');
   return SECRET_WORD.test(words) && !ABOUT_A_SECRET.test(words);
 }
@@ -72,12 +77,7 @@ function replaceSecrets(
     }
     if (typeof value === 'number') return isSecret ? replace(value) : value;
     if (typeof value !== 'string' || value === '') return value;
-    return isSecret ||
-      SECRET_TEXT.test(value) ||
-      (looksGenerated(value) && !NAMES_A_HASH.test(nameOf(path.at(-1)!))) ||
-      isAlsoSecret(value)
-      ? replace(value)
-      : value;
+    return isSecret || looksSecret(value, path.at(-1)!) || isAlsoSecret(value) ? replace(value) : value;
   }
   return visit(section, [], [scope.schemas.config, scope.schemas.values].filter(isMap), false) as Values;
 }

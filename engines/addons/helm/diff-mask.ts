@@ -11,6 +11,8 @@ const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Hides a Secret's data, and what `hide` knows as secret anywhere else. A hidden value that changes still shows as a change. */
 export function maskChange(change: Change, hide: Hide): Change {
+  // The template of an object that goes is no longer rendered, so there is no telling what in it is secret.
+  if (!change.after) return { ...change, before: { ...change.ref } };
   const secretKeys = [LAST_APPLIED, ...(isSecretKind(change.ref) ? ['data', 'stringData'] : [])];
 
   function visit([before, after]: Pair, hideText: Hide): Pair {
@@ -31,7 +33,9 @@ export function maskChange(change: Change, hide: Hide): Change {
     return [side(a, 0), side(b, 1)];
   }
   function alone(value: unknown, hideText: Hide): unknown {
-    if (typeof value === 'number') return hideText(String(value)) === String(value) ? value : MASK;
+    if (typeof value === 'number' || typeof value === 'bigint') {
+      return hideText(String(value)) === String(value) ? value : MASK;
+    }
     return typeof value === 'string' || (typeof value === 'object' && value)
       ? visit([value, value], hideText)[0]
       : value;

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf } from '../../../core/lib/errors.ts';
-import { GLOBAL, type ModuleDefinition } from '../common/definition.ts';
+import { chartDirOf, type ModuleDefinition } from '../common/definition.ts';
 import { moduleFlags, type ModuleFlag } from '../common/flags.ts';
-import { isMap, type Values } from '../common/json.ts';
 import { secretsIn } from '../common/secrets.ts';
 import type { ModuleSettings } from '../common/settings.ts';
 import type { ValuesInputs } from '../common/values.ts';
-import { helmValues } from '../common/views.ts';
+import { helmValues, sectionsInHelmValues } from '../common/views.ts';
 import { listOwnReleases, type HelmContext, type ReleaseId } from './index.ts';
 import { installedValues, planCrds, planRelease, planUninstall, type Change, type Plan } from './plan.ts';
+import { learnChartSecrets } from './chart-secrets.ts';
 import { maskChange } from './diff-mask.ts';
 
 export interface DiffInputs {
@@ -49,7 +49,7 @@ export async function diffModules(diff: DiffInputs, only: readonly string[]): Pr
 
   async function diffOne(name: string): Promise<ModuleDiff> {
     const module = modules.get(name);
-    const id = { name, namespace: settings.namespace, owner };
+    const id = { name, namespace: module?.namespace ?? settings.namespace, owner };
     try {
       const plan = await (module ? planModule(module, id, flags, diff) : planRemovedModule(id, diff));
       if (module && plan.changes.length > 0) await maskInstalledSecrets(module, id, diff);
@@ -90,8 +90,14 @@ async function planModule(
   try {
     if (module.hasChart) {
       const adopt = settings.adoptReleases.includes(id.name);
-      const release = { ...id, adopt, chartDir: join(projectDir, module.dir), values: helmValues(inputs, module) };
+      const release = {
+        ...id,
+        adopt,
+        chartDir: join(projectDir, chartDirOf(module)),
+        values: helmValues(inputs, module),
+      };
       plan = await planRelease(release, context);
+      if (plan.changes.length > 0) await learnChartSecrets(release, plan.changes, context);
     }
   } catch (error) {
     if (!isNew || module.hooks.length === 0) throw error;
@@ -105,18 +111,14 @@ async function planModule(
 async function planRemovedModule(id: ReleaseId, { settings, context }: DiffInputs): Promise<ModulePlan> {
   const isAskedFor = settings.uninstall.includes(id.name) && !settings.ignoreReleases.includes(id.name);
   if (!isAskedFor) return skip('the project no longer has it, and modules.uninstall does not name it');
-  // Without the module's schemas, there is no telling what in its objects is secret.
-  const { action, changes } = await planUninstall(id, context);
-  const named = changes.map((change) => ({ ...change, before: { ...change.ref } }));
-  return { action, detail: 'modules.uninstall names it', changes: named };
+  return { ...(await planUninstall(id, context)), detail: 'modules.uninstall names it' };
 }
 
 /** A password that is being replaced is only in the installed release's values. */
 async function maskInstalledSecrets(module: ModuleDefinition, id: ReleaseId, diff: DiffInputs): Promise<void> {
   const { inputs, context } = diff;
   const values = await installedValues(id, context);
-  const section = (key: string): Values => (isMap(values[key]) ? values[key] : {});
-  const sections = { [GLOBAL]: section(GLOBAL), [module.key]: section(module.valuesKey) };
+  const sections = sectionsInHelmValues(values, module);
   context.mask.learnTexts(secretsIn({ ...inputs, patches: {}, config: { ...inputs.config, sections } }, module));
 }
 
