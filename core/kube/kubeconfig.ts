@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
 import { dirname } from 'node:path';
+import { decodeText } from '../lib/text.ts';
 import { cached } from './cached.ts';
 import type { Access, Credentials } from './credentials.ts';
 import { readPlainKubeconfig } from './plain-kubeconfig.ts';
@@ -13,7 +14,7 @@ const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 const REREAD_MS = 60_000;
 
 export function kubeconfigFileCredentials(path: string): Credentials {
-  return credentialsFrom(async () => readKubeconfig(await readFile(path, 'utf8'), path, dirname(path)));
+  return credentialsFrom(async () => readKubeconfig(decodeText(await readFile(path)), path, dirname(path)));
 }
 
 /** `origin` says where the text comes from, for messages. */
