@@ -57,6 +57,17 @@ function interval(duration: string): NextTick {
   return (after) => after + seconds * 1000;
 }
 
+/** How many values each of the six fields has. */
+const FIELD_SIZES = [60, 60, 24, 31, 12, 7];
+
+/** In cron, a step past its field's end leaves only the first value, so 90 minutes mean hourly. Croner refuses it. */
+function withStepsInRange(fields: readonly string[]): string[] {
+  return fields.map((field, index) => {
+    const size = FIELD_SIZES.slice(-fields.length)[index]!;
+    return field.replace(/(?<=\/)\d+/g, (step) => String(Math.min(Number(step), size)));
+  });
+}
+
 function cron(fields: readonly string[], timezone: string): NextTick {
   const pattern = fields.join(' ');
   if (fields.length !== 5 && fields.length !== 6) {
@@ -68,7 +79,7 @@ function cron(fields: readonly string[], timezone: string): NextTick {
   const domAndDow = [fields.at(-3)!, fields.at(-1)!].some((field) => /(^|,)[*?]/.test(field));
   let calendar: Cron;
   try {
-    calendar = new Cron(pattern, { timezone, domAndDow, sloppyRanges: true });
+    calendar = new Cron(withStepsInRange(fields).join(' '), { timezone, domAndDow, sloppyRanges: true });
   } catch (error) {
     throw new Error(`"${pattern}" is not a schedule: ${messageOf(error).replace(/^Cron\w+: /, '')}`, { cause: error });
   }
