@@ -87,17 +87,39 @@ const ROWS: Readonly<Record<string, readonly Row[]>> = {
   ],
 };
 
+const NEWER_ROWS: typeof ROWS = {
+  'admissionregistration.k8s.io/v1': [
+    ['MutatingAdmissionPolicy', 'mutatingadmissionpolicies', 'Cluster'],
+    ['MutatingAdmissionPolicyBinding', 'mutatingadmissionpolicybindings', 'Cluster'],
+  ],
+  'certificates.k8s.io/v1': [
+    ['ClusterTrustBundle', 'clustertrustbundles', 'Cluster'],
+    ['PodCertificateRequest', 'podcertificaterequests', 'Namespaced'],
+  ],
+  'resource.k8s.io/v1': [['DeviceTaintRule', 'devicetaintrules', 'Cluster']],
+  'storagemigration.k8s.io/v1': [['StorageVersionMigration', 'storageversionmigrations', 'Cluster']],
+};
+
+function kindsIn(table: typeof ROWS): BuiltInKind[] {
+  return Object.entries(table).flatMap(([apiVersion, rows]) =>
+    rows.map(([kind, plural, scope, ...shortNames]) => ({
+      apiVersion,
+      kind,
+      plural,
+      namespaced: scope === 'Namespaced',
+      shortNames,
+    })),
+  );
+}
+
 /** What Kubernetes 1.34 can watch out of the box. The build has no cluster to ask. */
-export const BUILT_IN_KINDS: readonly BuiltInKind[] = Object.entries(ROWS).flatMap(([apiVersion, rows]) =>
-  rows.map(([kind, plural, scope, ...shortNames]) => ({
-    apiVersion,
-    kind,
-    plural,
-    namespaced: scope === 'Namespaced',
-    shortNames,
-  })),
-);
+export const BUILT_IN_KINDS: readonly BuiltInKind[] = kindsIn(ROWS);
+
+/** What has become stable since, up to 1.38. An older cluster serves these in another version, or not at all. */
+export const NEWER_KINDS: readonly BuiltInKind[] = kindsIn(NEWER_ROWS);
+
+export const KNOWN_KINDS: readonly BuiltInKind[] = [...BUILT_IN_KINDS, ...NEWER_KINDS];
 
 export function findBuiltInKind({ apiVersion, kind }: KindRef): BuiltInKind | undefined {
-  return BUILT_IN_KINDS.find((builtIn) => builtIn.apiVersion === apiVersion && builtIn.kind === kind);
+  return KNOWN_KINDS.find((builtIn) => builtIn.apiVersion === apiVersion && builtIn.kind === kind);
 }

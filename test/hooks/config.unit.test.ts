@@ -200,3 +200,22 @@ describe('RBAC files', () => {
     await expect(read(document)).rejects.toThrow(message);
   });
 });
+
+describe('kinds newer than the table', () => {
+  test.each(['MutatingAdmissionPolicy', 'mutatingadmissionpolicies'])(
+    '%s is left to discovery, with no warning',
+    async (kind) => {
+      const { config, warnings } = await parse(watching({ kind }));
+      expect([config.bindings[0].watch.resource, warnings]).toEqual([
+        { apiVersion: '', kind, plural: 'mutatingadmissionpolicies', loose: true },
+        [],
+      ]);
+    },
+  );
+
+  test('an unknown kind in a built-in group is waited for, with a warning', async () => {
+    const { warnings } = await parse(watching({ kind: 'Gang', apiVersion: 'batch/v2' }));
+    expect(warnings.map(formatFault)).toEqual([expect.stringContaining('knows no "Gang" in batch/v2')]);
+    await expect(parse(watching({ kind: 'Gang', apiVersion: 'bunch/v1' }))).rejects.toThrow('check both');
+  });
+});

@@ -112,6 +112,9 @@ function kindNotes(watch: KubernetesBinding['watch']): Notes {
   if (inScope(watch) !== watch && (watch.namespaces ?? watch.namespaceLabels)) {
     return { kind: `a ${kind} is not in a namespace, so the namespace selector is ignored` };
   }
+  if (apiVersion && watch.resource.loose && !groupOf(apiVersion).includes('.')) {
+    return { kind: `Hookline knows no "${kind}" in ${apiVersion}, so the binding waits until the cluster serves it` };
+  }
   if (apiVersion) return {};
   const meant = builtInMeant(kind);
   if (meant) return { kind: `"${kind}" is not built in, so it waits for a CRD: did you mean "${meant}"?` };
