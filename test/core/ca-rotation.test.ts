@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createTempDir } from '../../core/process/leftovers.ts';
 import { kubeconfigPath } from '../../engines/shell/common/environment.ts';
-import { SERVICE_ACCOUNT } from '../../engines/shell/common/workspace.ts';
+import { SERVICE_ACCOUNT } from '../../engines/shell/common/in-cluster-login.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
 import { clusterCredentials } from '../../runtime/services/cluster-credentials.ts';
 import { openClusterAccess } from '../../engines/shell/run/cluster-access.ts';

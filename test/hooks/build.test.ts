@@ -66,13 +66,10 @@ test("--config runs in hooks/ with the user's variables, and out of reach of the
   ]);
 });
 
-test('warns of a Python hook without an image, and of its in-cluster login', () => {
+test('warns of a Python hook without an image, and not of its in-cluster login', () => {
   const content = Buffer.from('#!/usr/bin/env python3\nconfig.load_incluster_config()');
   expect(portabilityWarnings({ path: 'hooks/a', file: 'hooks/a', content }, true, target({})).map(formatFault)).toEqual(
-    [
-      expect.stringMatching(/line 1: .* has no python3: set hooks.image/),
-      expect.stringMatching(/line 2: .*KUBECONFIG/),
-    ],
+    [expect.stringMatching(/line 1: .* has no python3: set hooks.image/)],
   );
 });
 
@@ -189,6 +186,15 @@ test('a hook that hangs on --config is stopped', async () => {
   await expect(fastForward(() => checkProject(dir))).rejects.toThrow(
     'hooks/hangs: --config: is still running after 10 s',
   );
+});
+
+test.each([
+  [{ timeout: '20s' }, 20],
+  [{ timeout: '20s', overrides: { hangs: { timeout: '14s' } } }, 14],
+])('with the settings %j, --config has %d s', async (settings, seconds) => {
+  const files = { 'hooks/hangs': script('sleep 600 & wait'), 'hookline.config.ts': configFile(settings) };
+  const tree = await hookProject(files);
+  await expect(fastForward(() => checkProject(tree.dir))).rejects.toThrow(`is still running after ${seconds} s`);
 });
 
 test('a hook, its output and its RBAC file work with a byte order mark, also as UTF-16', async () => {

@@ -6,7 +6,7 @@ import { EventType } from '../../core/contract/event.ts';
 import { relocate, underRoot } from '../../engines/shell/common/relocate.ts';
 import { KubeError } from '../../core/kube/errors.ts';
 import { bindingContext } from '../../engines/shell/run/binding-context.ts';
-import { entriesOf } from '../../engines/shell/run/entries.ts';
+import { entriesOf, filterEach } from '../../engines/shell/run/entries.ts';
 import { createPacer } from '../../engines/shell/run/pacing.ts';
 import { parseJsonStream } from '../../engines/shell/common/json-stream.ts';
 import { Markers } from '../../runtime/services/markers.ts';
@@ -14,7 +14,7 @@ import { metricLines, parseMetrics } from '../../engines/shell/run/metrics-file.
 import { applyOperations } from '../../engines/shell/run/operations.ts';
 import { HookOutput } from '../../engines/shell/run/output.ts';
 import { parseOperations } from '../../engines/shell/run/patch-file.ts';
-import { takeToken, waitForTurn } from '../../engines/shell/run/rate-limit.ts';
+import { pauseForTurn, takeToken, waitForTurn } from '../../engines/shell/run/rate-limit.ts';
 import { SecretMask } from '../../core/lib/secret-mask.ts';
 import { v1 } from './support.ts';
 
@@ -134,6 +134,16 @@ describe('output files', () => {
     ]);
   });
 
+  test('expire without a group drops the metrics that have none', () => {
+    const written = [
+      { name: 'old', set: 1 },
+      { name: 'kept', set: 1, group: 'g' },
+      { action: 'expire' },
+      { name: 'new', set: 1 },
+    ];
+    expect(metrics(...written).map(({ name }) => name)).toEqual(['kept', 'new']);
+  });
+
   test.each([
     [[{ name: 'n', add: 1 }], 'not in an array'],
     [{ name: 'n', add: 1, labels: { code: 200 } }, 'item 1: labels.code'],
@@ -141,7 +151,6 @@ describe('output files', () => {
     [{ name: 'n', action: 'observe', value: 1 }, 'observe needs buckets'],
     [{ name: 'n', add: 1, set: 1 }, 'has both'],
     [{ name: 'n', add: 1, labels: { n: 'x' } }, '"n" is taken'],
-    [{ action: 'expire' }, 'expire needs a group'],
   ])('the metric %j fails the run', (item, message) => {
     expect(() => metrics(item)).toThrow(message);
   });
@@ -224,6 +233,15 @@ describe('contexts', () => {
     await expect(entriesOf(secrets, binding)).rejects.toThrow(/^jqFilter fails on Secret\/a\/s1$/);
   });
 
+  test.each(['.n | tonumber', 'if .n == "x" then halt_error else .n | tonumber end'])(
+    'the filter %s gives entries for the objects beside one on which it fails',
+    async (jqFilter) => {
+      const [binding] = (await configOf({ kind: 'Pod', jqFilter, keepFullObjectsInMemory: false })).bindings;
+      const objects = ['1', 'x', '2'].map((n) => ({ ...ref, metadata: { name: n }, n }));
+      expect(await filterEach(objects, binding)).toEqual([{ filterResult: 1 }, undefined, { filterResult: 2 }]);
+    },
+  );
+
   test('a run by request shows the first binding anew, and unnamed bindings keep their own objects', async () => {
     const config = await configOf({ kind: 'Pod' }, { kind: 'Node' });
     const objects = async (type, binding) => (await bindingContext({ type }, binding, config, sources)).objects;
@@ -290,6 +308,18 @@ describe('markers', () => {
       return taken.waitMs;
     });
     expect(waits).toEqual([0, 0, 100, 200, 0]);
+  });
+
+  test('runs that cannot wait for a long interval leave no debt behind', async () => {
+    const files = {};
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(1e12);
+    const rate = { intervalMs: 600_000, burst: 1 };
+    await pauseForTurn('h', rate, markersIn(files), undefined);
+    for (let runs = 0; runs < 3; runs++) {
+      await expect(pauseForTurn('h', rate, markersIn(files), AbortSignal.abort())).rejects.toThrow('aborted');
+    }
+    clock.mockRestore();
+    expect(Date.parse(JSON.parse(Object.values(files)[0]).time)).toBe(1e12 + 630_000);
   });
 
   test('a long wait goes back to the queue, and takes no token', async () => {

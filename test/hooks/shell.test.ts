@@ -84,6 +84,19 @@ describe('the framework', () => {
     expect(lines.join()).toBe('x y,x y,null,false,web-pods,1,yes,no,no,yes,yes,no,yes');
     expect(stderr).toBe('The binding context has no web-pods.0.absent\n');
   });
+
+  test("reads paths in jq's style", async () => {
+    const context = { 'web-pods': [{ 'a.b[c]': 'x', n: 1, nothing: null }, { n: 2 }], list: [[7]] };
+    const body = `say() { if "$@"; then echo yes; else echo no; fi; }
+      __main__() {
+        for path in 'web-pods[1].n' 'web-pods[].n' "web-pods.0['a.b[c]']" "web-pods.0.'a.b[c]'" 'list.0[0]' 'web-pods | length' \\
+          'web-pods[-1].n' 'absent // "other"' '.list[0].0' 'web-pods[] | select(.n > 1) | .n'; do context::get "$path"; done
+        say context::has 'web-pods[0].nothing'; say context::has 'web-pods[1].nothing'; say context::has 'absent[0].a'
+        say context::is_true 'web-pods | length == 2'; say context::is_null 'list[3]'; context::get --required 'list[0][0]'
+      }`;
+    const { lines, stderr } = await runHook([context], body);
+    expect([lines.join(), stderr]).toEqual(['2,1,2,x,x,7,2,2,other,7,2,yes,no,no,yes,yes,7', '']);
+  });
 });
 
 describe('the stand-in for jq', () => {

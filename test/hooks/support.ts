@@ -29,7 +29,7 @@ export const v1 = (config: object) => ({ configVersion: 'v1', ...config });
 export const configFile = (hooks: object) => `export default ${JSON.stringify({ hooks })};`;
 
 /** The path of a program, which is installed from conda-forge if this machine lacks it. */
-export async function ensureProgram(name: string) {
-  if (!findProgram(name)) process.env.PATH += delimiter + (await installCondaPackages([name]));
+export async function ensureProgram(name: string, inPackage = name) {
+  if (!findProgram(name)) process.env.PATH += delimiter + (await installCondaPackages([inPackage]));
   return findProgram(name)!;
 }

@@ -31,7 +31,7 @@ export async function compileHooks(context: BuildContext<HooksSettings>): Promis
   const tree = await fileTreeOf(own, Object.keys(mounts), section.namespace ?? 'default');
   const faults = new FaultList([...overrideFaults(section, hooks), ...imageFaults(projectDir, HOOKS, section.image)]);
   const rbac = await faults.collect(() => rulesInFiles(own.filter(isRbacFile), tree.layout.namespace));
-  const reader = new ConfigReader(tree);
+  const reader = new ConfigReader(tree, section.timeout ?? defaults.timeout);
   const loaded = await faults
     .collectEach(hooks, (hook) => loadHook(hook, reader, context))
     .finally(() => reader.close());
@@ -75,8 +75,9 @@ async function loadHook(
   { section = {}, defaults }: BuildContext<HooksSettings>,
 ): Promise<LoadedHook> {
   const settings = settingsOf(hookName(source), section, defaults);
+  const timeoutSeconds = section.overrides?.[hookName(source)]?.timeout;
   const printed = await reader.read(source.file, ({ root }) => {
-    return { file: join(root, source.path), cwd: join(root, HOOKS), env: settings.env };
+    return { file: join(root, source.path), cwd: join(root, HOOKS), env: settings.env, timeoutSeconds };
   });
   return { source, settings, ...(await parseConfig(source.file, printed)) };
 }

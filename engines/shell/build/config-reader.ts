@@ -5,16 +5,18 @@ import pLimit from 'p-limit';
 import { writeFiles } from '../../../compiler/bundle-folder.ts';
 import { ProjectError } from '../../../compiler/faults.ts';
 import { bundleRuntime } from '../../../compiler/programs.ts';
+import { CONFIG_FILE } from '../../../core/contract/file-names.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { execute } from '../../../core/process/execute.ts';
 import { pathDirs } from '../../../core/process/programs.ts';
 import { JQ_SCRIPT, type HookDetails } from '../common/catalog.ts';
 import { hookEnvironment, kubeconfigPath } from '../common/environment.ts';
-import { createWorkspace, removeFolder, type Workspace } from '../common/workspace.ts';
+import { createWorkspace, removeWorkspace, type Workspace } from '../common/workspace.ts';
 import { JQ_ENTRY } from './executable-settings.ts';
-import type { FileTree } from './file-tree.ts';
+import { deployedContent, type FileTree } from './file-tree.ts';
 import { startFault } from './interpreter.ts';
 
+/** For a hook whose timeout is not set, or is shorter. */
 const LIMIT_SECONDS = 10;
 const MAX_CONFIG_LENGTH = 256 * 1024;
 const STDERR_TAIL_LENGTH = 1000;
@@ -26,23 +28,30 @@ export interface Launch extends Pick<HookDetails, 'env'> {
   readonly file: string;
   readonly args?: readonly string[];
   readonly cwd?: string;
+  /** The timeout that the project sets for the program. */
+  readonly timeoutSeconds?: number | undefined;
 }
 
 /** Runs the executables of a file tree with `--config`. It writes the tree to disk when the first one needs it. */
 export class ConfigReader {
   readonly #tree: FileTree;
+  readonly #timeoutSeconds: number | undefined;
   readonly #limit = pLimit(availableParallelism() * 2);
   #workspace: Promise<Workspace> | undefined;
 
-  constructor(tree: FileTree) {
+  /** `timeoutSeconds` is the timeout that the project sets for all of them. */
+  constructor(tree: FileTree, timeoutSeconds?: number) {
     this.#tree = tree;
+    this.#timeoutSeconds = timeoutSeconds;
   }
 
   /** What the program prints. `file` is its path in the project, for faults. */
   async read(file: string, launchIn: (workspace: Workspace) => Launch): Promise<string> {
     await this.checkStart(file, launchIn);
     const workspace = await this.workspace();
-    return this.#limit(runWithConfigFlag, file, launchIn(workspace), workspace);
+    const launch = launchIn(workspace);
+    const seconds = Math.max(LIMIT_SECONDS, launch.timeoutSeconds ?? this.#timeoutSeconds ?? 0);
+    return this.#limit(runWithConfigFlag, file, launch, workspace, seconds);
   }
 
   /** Throws if the program cannot be started on this machine. */
@@ -56,7 +65,7 @@ export class ConfigReader {
 
   workspace(): Promise<Workspace> {
     return (this.#workspace ??= createWorkspace(this.#tree.layout, {
-      read: (path) => this.#tree.files.get(path)!.content,
+      read: (path) => deployedContent(this.#tree.files.get(path)!),
       async jqScript(dir) {
         await writeFiles(dir, await bundleRuntime({ jq: JQ_ENTRY }));
         return join(dir, JQ_SCRIPT);
@@ -65,11 +74,16 @@ export class ConfigReader {
   }
 
   async close(): Promise<void> {
-    if (this.#workspace) await removeFolder((await this.#workspace).dir);
+    if (this.#workspace) await removeWorkspace(await this.#workspace);
   }
 }
 
-async function runWithConfigFlag(hookFile: string, launch: Launch, workspace: Workspace): Promise<string> {
+async function runWithConfigFlag(
+  hookFile: string,
+  launch: Launch,
+  workspace: Workspace,
+  seconds: number,
+): Promise<string> {
   const { file, args = [], cwd = workspace.root } = launch;
   const runDir = await mkdtemp(join(workspace.dir, 'config-'));
   const env = hookEnvironment({ env: launch.env, awsCredentials: false }, workspace, runDir);
@@ -77,8 +91,8 @@ async function runWithConfigFlag(hookFile: string, launch: Launch, workspace: Wo
   await writeFile(kubeconfigPath(runDir), NO_CLUSTER);
 
   const stop = new AbortController();
-  const hung = `is still running after ${LIMIT_SECONDS} s (it should print the configuration and exit)`;
-  const timer = setTimeout(() => stop.abort(hung), LIMIT_SECONDS * 1000);
+  const hung = `is still running after ${seconds} s (it should print the configuration and exit; if it is only slow, set a longer timeout in ${CONFIG_FILE})`;
+  const timer = setTimeout(() => stop.abort(hung), seconds * 1000);
   let stdout = '';
   let stderr = '';
   const ending = await execute({

@@ -5,6 +5,12 @@ import { CATALOG_FILE, ROOT_FOLDER, type Layout } from '../common/catalog.ts';
 import { readMounts, type RootFile } from './read-files.ts';
 
 const DISPATCHER = 'frameworks/shell/hook.sh';
+const CONTEXT_READER = 'frameworks/shell/context.sh';
+/** What is appended to the framework's files in a bundle. The modules' revision hashes those, so they cannot change. */
+const ADDITIONS = new Map([
+  [DISPATCHER, 'framework/review.sh'],
+  [CONTEXT_READER, 'framework/jq-paths.sh'],
+]);
 
 /** The files that executables would find in the operator's image: the user's, and the shell framework. */
 export interface FileTree {
@@ -16,7 +22,7 @@ export interface FileTree {
 export async function fileTreeOf(own: readonly RootFile[], mounts: string[], namespace: string): Promise<FileTree> {
   const framework = await readMounts(import.meta.dirname, {
     '/shell_lib.sh': 'framework/shell_lib.sh',
-    '/frameworks/shell/context.sh': 'framework/context.sh',
+    [`/${CONTEXT_READER}`]: 'framework/context.sh',
     [`/${DISPATCHER}`]: 'framework/hook.sh',
   });
   const files = new Map([...framework, ...own].map((file) => [file.path, file]));
@@ -30,12 +36,14 @@ export async function fileTreeOf(own: readonly RootFile[], mounts: string[], nam
 
 /** The tree's part of a bundle, with the catalog from which the runtime lays it out. */
 export function bundleFilesOf({ files }: FileTree, catalog: Layout): BundleFile[] {
-  // It joins the framework only here, since the modules' revision hashes the tree.
-  const forReviews = readFileSync(join(import.meta.dirname, 'framework/review.sh'));
-  const deployed = ({ path, content }: RootFile): Buffer =>
-    path === DISPATCHER ? Buffer.concat([content, forReviews]) : content;
   return [
     { path: CATALOG_FILE, content: JSON.stringify(catalog) },
-    ...[...files.values()].map((file) => ({ path: `${ROOT_FOLDER}/${file.path}`, content: deployed(file) })),
+    ...[...files.values()].map((file) => ({ path: `${ROOT_FOLDER}/${file.path}`, content: deployedContent(file) })),
   ];
+}
+
+export function deployedContent({ path, content }: RootFile): Buffer {
+  // A file of the user's may have taken the place of the framework's.
+  const addition = ADDITIONS.has(path) && content.includes('hookline::') && ADDITIONS.get(path);
+  return addition ? Buffer.concat([content, readFileSync(join(import.meta.dirname, addition))]) : content;
 }

@@ -23,7 +23,6 @@ const POD = {
 /** A `source` of an absolute path, except under /etc, /tmp and /dev, where files can exist outside the bundle. */
 const SOURCED_PATH = /^\s*(?:source|\.)\s+["']?\/(?!(?:etc|tmp|dev)\/)([\w.@+/-]+)["']?(?:\s|;|$)/;
 const PROCESS_SUBSTITUTION = /(?:^|[\s=])[<>]\(/;
-const IN_CLUSTER_LOGIN = /load_incluster_config|InClusterConfig|loadFromCluster/;
 
 /** Where the files will run. */
 export interface Target {
@@ -67,9 +66,6 @@ export function portabilityWarnings(file: RootFile, isHook: boolean, target: Tar
     }
     if (isShell && host === LAMBDA && PROCESS_SUBSTITUTION.test(code)) {
       note('<(…) and >(…) fail on Lambda, which has no /dev/fd: use a pipe, <<<"$(…)" or a file', index + 1);
-    }
-    if (IN_CLUSTER_LOGIN.test(code)) {
-      note('the in-cluster login is not supported: load the file that KUBECONFIG names', index + 1);
     }
   }
   return [...lines].map(([message, line]) => ({ file: file.file, field: `line ${line}`, message }));

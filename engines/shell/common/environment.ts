@@ -1,6 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { pathDirs } from '../../../core/process/programs.ts';
 import { HOOKS, type HookDetails } from './catalog.ts';
+import { NODE_PRELOAD } from './in-cluster-login.ts';
 import type { Workspace } from './workspace.ts';
 
 const AWS_ACCESS =
@@ -12,13 +13,17 @@ const LAMBDA_NODE_LIBRARIES = '/var/lang/lib';
 
 /** The environment of a run and of `--config`. `runDir` is the home, and holds the kubeconfig. */
 export function hookEnvironment(
-  { env, awsCredentials }: Pick<HookDetails, 'env' | 'awsCredentials'>,
+  { env: written, awsCredentials }: Pick<HookDetails, 'env' | 'awsCredentials'>,
   workspace: Workspace,
   runDir: string,
 ): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !NEVER_PASSED.test(name) && (awsCredentials || !AWS_ACCESS.test(name)),
   );
+  const env = Object.fromEntries(
+    Object.entries(written).map(([name, value]) => [name, workspace.relocateVariable(name, value)]),
+  );
+  const { PYTHONPATH, NODE_OPTIONS } = { ...process.env, ...env };
   return {
     ...Object.fromEntries(inherited),
     LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH?.split(delimiter)
@@ -32,6 +37,8 @@ export function hookEnvironment(
     FRAMEWORK_DIR: workspace.root,
     SHELL_OPERATOR_HOOKS_DIR: join(workspace.root, HOOKS),
     ...env,
+    PYTHONPATH: [workspace.preloadDir, PYTHONPATH].filter(Boolean).join(delimiter),
+    NODE_OPTIONS: [`--require ${join(workspace.preloadDir, NODE_PRELOAD)}`, NODE_OPTIONS].filter(Boolean).join(' '),
     PATH: [workspace.interpreterDir, ...pathDirs({ ...process.env, ...env }), ...workspace.toolDirs].join(delimiter),
   };
 }

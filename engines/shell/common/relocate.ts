@@ -27,6 +27,28 @@ export function underRoot(root: string, mounts: readonly string[], files: readon
   };
 }
 
+/** The target of a redirection or of a test, or the arguments of a command or function that works on files. */
+const FILE_OPERANDS =
+  /[<>][>|]?[ \t]*([^\s;|&<>]+)|(?:\[|\btest|!|&&|\|\|)[ \t]+-[defrsw][ \t]+(\S+)|\b(?:touch|mkdir|mkfifo|mktemp|tee|cp|mv|ln|rm|cat|flock|open|Path|makedirs|(?:write|append)File|(?:mkdir|open|writeFile|appendFile)Sync)[ \t(]([^\n;|&<>]{1,300})/g;
+const ASSIGNMENT = /\b(\w{1,80})[ \t]*=[ \t]*["']?(?:\$\{\w+:?[-=]["']?)?(\/[\w.@+/-]+)/g;
+
+export const hasExtension = (path: string): boolean => /\.\w+$/.test(path);
+
+/** The absolute paths and the names of variables that scripts use as files, which need not exist before they run. */
+export function usedAsFiles(scripts: readonly string[]): Set<string> {
+  const used = new Set<string>();
+  for (const script of scripts) {
+    for (const [, ...groups] of script.matchAll(FILE_OPERANDS)) {
+      for (const [word] of groups.join('').matchAll(/\/[\w.@+/-]+|\w+/g)) used.add(word);
+    }
+    relocate(script, (path, isDataValue) => void (!isDataValue && hasExtension(path) && used.add(path)));
+  }
+  for (const script of scripts) {
+    for (const [, name, path] of script.matchAll(ASSIGNMENT)) if (used.has(name!)) used.add(path!);
+  }
+  return used;
+}
+
 const DATA_FILE = /\.(ya?ml|json|md|txt|tpl|conf)$/i;
 
 /** Text that may be run or sourced. Data files are left alone, since they end up in the cluster. */

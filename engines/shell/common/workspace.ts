@@ -1,12 +1,18 @@
-import { rmSync } from 'node:fs';
+import { closeSync, existsSync, openSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, realpath, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { findProgram, pathDirs } from '../../../core/process/programs.ts';
 import type { Layout } from './catalog.ts';
-import { isScript, relocate, underRoot, type Locate } from './relocate.ts';
+import {
+  isCompiledClient,
+  ofEqualLength,
+  preloadFiles,
+  SERVICE_ACCOUNT,
+  withAccountAlias,
+} from './in-cluster-login.ts';
+import { hasExtension, isScript, relocate, underRoot, usedAsFiles, type Locate } from './relocate.ts';
 
-export const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 /** What `hooks.files` puts here is on PATH. */
 export const USER_PROGRAMS = '/usr/local/bin';
 /** Where the kubectl layer puts its programs on Lambda. */
@@ -14,6 +20,7 @@ const LAYER_DIRS = ['/opt/kubectl', '/opt/helm'];
 const TOOL_PATH = /^(?:\/usr|\/usr\/local)?\/bin\/(jq|kubectl)$/;
 const SHELL_SHEBANG = /^#![ \t]*(?:\/usr|\/usr\/local)?\/bin\/(sh|ash|bash)(?=\s)/;
 const WORKSPACE_PREFIX = 'hookline-hooks-';
+const VENDORED = /\/(node_modules|site-packages|venv)\//;
 
 /** A writable copy of the hooks that stands in for the file system of shell-operator's image. */
 export interface Workspace {
@@ -24,6 +31,17 @@ export interface Workspace {
   readonly interpreterDir: string;
   /** To go at the end of PATH. */
   readonly toolDirs: readonly string[];
+  /** What Python and Node load first. */
+  readonly preloadDir: string;
+  /** What compiled programs have in place of the ServiceAccount's folder, if any of them names it. */
+  readonly accountAlias: AccountAlias | undefined;
+  /** The value of a variable, with the image's paths in it rewritten. */
+  readonly relocateVariable: (name: string, value: string) => string;
+}
+
+interface AccountAlias {
+  readonly path: string;
+  readonly descriptor?: number;
 }
 
 export interface WorkspaceSources {
@@ -47,24 +65,63 @@ export async function createWorkspace(
   const bash = findProgram('bash');
   if (bash) for (const name of ['sh', 'ash', 'bash']) await symlink(bash, join(interpreterDir, name));
 
-  const accountFiles = ['namespace', 'token', 'ca.crt'].map((name) => `${SERVICE_ACCOUNT.slice(1)}/${name}`);
-  const ownFile = underRoot(root, [...mounts, SERVICE_ACCOUNT], [...files.map(({ path }) => path), ...accountFiles]);
+  const preloadDir = join(dir, 'preload');
+  for (const [name, text] of Object.entries(preloadFiles(root))) await write(join(preloadDir, name), text, false);
+  await write(join(root, SERVICE_ACCOUNT, 'namespace'), namespace, false);
+
+  const scripts: { path: string; executable: boolean; text: string }[] = [];
+  let accountAlias: AccountAlias | undefined;
+  for (const { path, executable } of files) {
+    const content = await sources.read(path);
+    // As Latin-1, every byte survives, whatever the script's encoding.
+    if (isScript(path, content)) scripts.push({ path, executable, text: content.toString('latin1') });
+    else if (!isCompiledClient(content)) await write(join(root, path), content, executable);
+    else {
+      accountAlias ??= await aliasOfAccount(dir, root);
+      await write(join(root, path), withAccountAlias(content, accountAlias.path), executable);
+    }
+  }
+
+  const used = usedAsFiles(scripts.filter(({ path }) => !VENDORED.test(path)).map(({ text }) => text));
+  const accountFiles = ['namespace', 'token', 'ca.crt'].map((name) => `${SERVICE_ACCOUNT}/${name}`);
+  // A mount such as /usr/local/bin must not hide what the machine itself has there.
+  const isNew = (path: string): boolean => mounts.some((mount) => path.startsWith(`${mount}/`)) && !existsSync(path);
+  const usedPaths = [...accountFiles, ...[...used].filter(isNew)].map((path) => path.slice(1));
+  const ownFile = underRoot(root, [...mounts, SERVICE_ACCOUNT], [...files.map(({ path }) => path), ...usedPaths]);
   const locate: Locate = (path, isDataValue) => {
     // In a manifest, such as a ServiceMonitor, this is the token of the pod that it describes.
     if (isDataValue && path.startsWith(SERVICE_ACCOUNT)) return undefined;
     const tool = isDataValue ? undefined : TOOL_PATH.exec(path)?.[1];
     return ownFile(path, isDataValue) ?? (tool && findProgram(tool, [...pathDirs(), ...toolDirs]));
   };
-  const rewrite = (script: string): string =>
-    relocate(script, locate).replace(SHELL_SHEBANG, bash ? `#!${interpreterDir}/$1` : '$&');
-  for (const { path, executable } of files) {
-    const content = await sources.read(path);
-    // As Latin-1, every byte survives, whatever the script's encoding.
-    const moved = isScript(path, content) && Buffer.from(rewrite(content.toString('latin1')), 'latin1');
-    await write(join(root, path), moved || content, executable);
+  for (const { path, executable, text } of scripts) {
+    const moved = relocate(text, locate).replace(SHELL_SHEBANG, bash ? `#!${interpreterDir}/$1` : '$&');
+    await write(join(root, path), Buffer.from(moved, 'latin1'), executable);
   }
-  await write(join(root, SERVICE_ACCOUNT, 'namespace'), namespace, false);
-  return { dir, root, interpreterDir, toolDirs };
+  const relocateVariable = (name: string, value: string): string => {
+    const newFile = underRoot(
+      root,
+      mounts,
+      isNew(value) && (used.has(name) || hasExtension(value)) ? [value.slice(1)] : [],
+    );
+    return relocate(value, (path, isDataValue) => locate(path, isDataValue) ?? newFile(path, isDataValue));
+  };
+  return { dir, root, interpreterDir, toolDirs, preloadDir, accountAlias, relocateVariable };
+}
+
+/** A path to the ServiceAccount's folder that fits into a compiled program. */
+async function aliasOfAccount(dir: string, root: string): Promise<AccountAlias> {
+  const [link, folder] = [join(dir, 'account'), join(root, SERVICE_ACCOUNT)];
+  const path = ofEqualLength(link);
+  if (path) return symlink(folder, link).then(() => ({ path }));
+  // However long the temporary folder's path is, that of an open folder is short.
+  const descriptor = openSync(folder, 'r');
+  return { path: ofEqualLength(`/proc/${process.pid}/fd/${descriptor}`)!, descriptor };
+}
+
+export function removeWorkspace({ dir, accountAlias }: Workspace): Promise<void> {
+  if (accountAlias?.descriptor !== undefined) closeSync(accountAlias.descriptor);
+  return removeFolder(dir);
 }
 
 export function removeFolder(dir: string): Promise<void> {

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { kubeconfigPath } from '../common/environment.ts';
-import { SERVICE_ACCOUNT, type Workspace } from '../common/workspace.ts';
+import { SERVICE_ACCOUNT } from '../common/in-cluster-login.ts';
+import type { Workspace } from '../common/workspace.ts';
 import type { Access } from '../../../core/kube/credentials.ts';
 import type { Services } from '../../../runtime/services/services.ts';
 

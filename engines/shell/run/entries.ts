@@ -14,13 +14,27 @@ const BATCH_LENGTH = 100;
 
 /** Throws an error that names the first object on which the filter fails. */
 export async function entriesOf(objects: readonly StoredObject[], binding: KubernetesBinding): Promise<Entry[]> {
+  const entries = await filterEach(objects, binding);
+  const failed = objects.find((_, index) => !entries[index]);
+  if (!failed) return entries as Entry[];
+  // Alone, it throws with the reason.
+  await jqOutputs(binding.watch.changes!, failed);
+  throw new JqFailure(`jqFilter fails on ${subjectOf(failed)}`);
+}
+
+/** An entry for each object, or undefined for one on which the filter fails. */
+export async function filterEach(
+  objects: readonly StoredObject[],
+  binding: KubernetesBinding,
+): Promise<(Entry | undefined)[]> {
   const filter = binding.watch.changes;
-  const results: unknown[][] = [];
+  const results: (unknown[] | null)[] = [];
   if (filter !== undefined) {
     for (const batch of inChunks(objects, BATCH_LENGTH)) results.push(...(await outputsOfEach(filter, batch)));
   }
   return objects.map((object, index) => {
     const outputs = results[index];
+    if (outputs === null) return undefined;
     return {
       ...(binding.keepObjects && { object }),
       ...(outputs && { filterResult: outputs.length > 1 ? outputs : (outputs[0] ?? null) }),
@@ -28,25 +42,32 @@ export async function entriesOf(objects: readonly StoredObject[], binding: Kuber
   });
 }
 
+export const subjectOf = (object: StoredObject): string => describeRef({ ...object, ...object.metadata });
+
 export async function jqOutputs(filter: string, object: StoredObject): Promise<unknown[]> {
   try {
     return parseLines(await runJq(filter, object));
   } catch (error) {
     if (!(error instanceof JqFailure || error instanceof JqRunaway)) throw error;
-    const subject = describeRef({ ...object, ...object.metadata });
     // jq quotes the start of a value, which no mask would recognise.
     const reason = error instanceof JqFailure && isSecretKind(object) ? '' : `: ${error.message}`;
     // A filter that ran out of time may succeed on another attempt, so its event must not be skipped.
-    throw new (error instanceof JqFailure ? JqFailure : JqRunaway)(`jqFilter fails on ${subject}${reason}`);
+    throw new (error instanceof JqFailure ? JqFailure : JqRunaway)(`jqFilter fails on ${subjectOf(object)}${reason}`);
   }
 }
 
-async function outputsOfEach(filter: string, objects: readonly StoredObject[]): Promise<unknown[][]> {
-  const together = await runJq(`.[] | [${filter}\n]`, objects).then(parseLines, () => []);
-  if (together.length === objects.length) return together as unknown[][];
-  // An error or a `halt` ends the batch, and concerns only its own object.
-  const separately: unknown[][] = [];
-  for (const object of objects) separately.push(await jqOutputs(filter, object));
+async function outputsOfEach(filter: string, objects: readonly StoredObject[]): Promise<(unknown[] | null)[]> {
+  const together = await runJq(`.[] | try [${filter}\n] catch null`, objects).then(parseLines, () => []);
+  if (together.length === objects.length) return together as (unknown[] | null)[];
+  // A `halt` ends the batch, and concerns only its own object.
+  const separately: (unknown[] | null)[] = [];
+  for (const object of objects) {
+    const outputs = await jqOutputs(filter, object).catch((error: unknown) => {
+      if (error instanceof JqFailure) return null;
+      throw error;
+    });
+    separately.push(outputs);
+  }
   return separately;
 }
 

@@ -39,7 +39,6 @@ const operationSchema = z
     const { name, buckets, group } = written;
     const keys = Object.keys(written.labels ?? {});
     if (typeof add === 'number' && typeof set === 'number') fault('has both add and set');
-    if (action === 'expire' && !group) fault('expire needs a group');
     if (action === 'observe' && !buckets) fault('observe needs buckets');
     if (action !== 'expire' && ACTIONS.includes(action) && !(name && typeof value === 'number')) {
       fault(`${action} needs a name and a value`);

@@ -4,6 +4,7 @@ import { decodeText } from '../../../core/lib/text.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import type { HookDetails } from '../common/catalog.ts';
 import { hookEnvironment } from '../common/environment.ts';
+import { SERVICE_ACCOUNT } from '../common/in-cluster-login.ts';
 import { execute, type Execution } from '../../../core/process/execute.ts';
 import { removeFolder, type Workspace } from '../common/workspace.ts';
 import type { Logger } from '../../../core/lib/log.ts';
@@ -65,7 +66,13 @@ export function runProgram<Variable extends string, Result>(
     const ending = await execute({ ...execution, env: { ...env, ...Object.fromEntries(paths) }, runDir }).catch(
       (error: unknown) => `could not start, perhaps for want of its interpreter (${messageOf(error)})`,
     );
-    return finish({ ending, read: (variable) => readOutput(join(runDir, files[variable]), variable) });
+    const read = (variable: Variable): string => {
+      const text = readOutput(join(runDir, files[variable]), variable);
+      // A compiled program that puts the path in a manifest or a value means that of a Pod.
+      const { accountAlias } = site.workspace;
+      return accountAlias ? text.replaceAll(accountAlias.path, SERVICE_ACCOUNT) : text;
+    };
+    return finish({ ending, read });
   });
 }
 

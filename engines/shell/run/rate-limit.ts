@@ -30,6 +30,17 @@ export async function waitForTurn({ hook, context }: Run, rate: Rate, markers: M
   await sleep(Math.min(waitMs, MAX_PAUSE_SECONDS * 1000), undefined, { signal });
 }
 
+/** The same for a run that is part of longer work and cannot go back to the queue. It is early if the wait is long. */
+export async function pauseForTurn(hookName: string, rate: Rate, markers: Markers, signal: AbortSignal): Promise<void> {
+  const key = keyOf(hookName, rate);
+  const now = Date.now();
+  const { waitMs, fullAt } = takeToken(await markers.read(key, signal), rate, now);
+  const pauseMs = Math.min(waitMs, MAX_PAUSE_SECONDS * 1000);
+  // An early run empties the bucket and no more, or each would push the hook's events further off.
+  await markers.write(key, fullAt - (waitMs - pauseMs), signal);
+  await sleep(pauseMs, undefined, { signal });
+}
+
 /** The same for a review, which cannot come back later. It fails at once unless half its time would be left to run in. */
 export async function waitWithinReview(
   hook: { readonly name: string; readonly file: string },
