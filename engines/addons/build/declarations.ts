@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { fields, parsedBy } from '../../../compiler/schemas/parts.ts';
+import { fields, namespaceName, parsedBy } from '../../../compiler/schemas/parts.ts';
 import { parseClassExpression } from '../common/classes.ts';
 import { MODULES_FOLDER, type Condition } from '../common/definition.ts';
 import { isMap, type Values } from '../common/json.ts';
+import { chartSourceSchema, type ChartSource } from './charts/source.ts';
 import type { ModuleFiles } from './module-files.ts';
 
 /** One mention of a singleton, or of an instance, in a `hookline.yaml`. */
@@ -23,6 +24,9 @@ export interface ModuleDeclarations {
   readonly isTemplate: boolean;
   readonly condition?: Condition;
   readonly declarations: readonly Declaration[];
+  readonly chart?: ChartSource | undefined;
+  readonly namespace?: string | undefined;
+  readonly wait?: boolean | undefined;
 }
 
 export const DECLARATIONS_FILE = 'hookline.yaml';
@@ -43,6 +47,9 @@ function entries<Entry>(short: string, entry: z.ZodType<Entry>): z.ZodType<Entry
 }
 
 const moduleSchema = fields({
+  chart: chartSourceSchema.optional(),
+  namespace: namespaceName.optional(),
+  wait: z.boolean().optional(),
   template: z.boolean().optional(),
   enabledWhen: expression.optional(),
   requires: entries('module', fields(mention)),
@@ -60,9 +67,16 @@ export async function readModuleDeclarations(
   { dir, name }: { dir: string; name: string },
 ): Promise<ModuleDeclarations> {
   const file = `${dir}/${DECLARATIONS_FILE}`;
-  const { template = false, enabledWhen, requires, instances } = (await files.parsed(file, moduleSchema)) ?? {};
+  const {
+    template = false,
+    enabledWhen,
+    requires,
+    instances,
+    ...release
+  } = (await files.parsed(file, moduleSchema)) ?? {};
   const own = instances?.map((instance) => ({ ...instance, module: name }));
   return {
+    ...release,
     isTemplate: template,
     ...(enabledWhen && { condition: { file, expression: enabledWhen } }),
     declarations: [...placed(file, 'requires', requires, name), ...placed(file, 'instances', own, name)],

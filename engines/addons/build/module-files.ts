@@ -21,13 +21,13 @@ export class ModuleFiles {
   readonly faults: Fault[] = [];
   readonly warnings: Fault[] = [];
   readonly skipped: Fault[] = [];
-  readonly all: readonly RootFile[];
+  readonly projectDir: string;
   /** The names of the folders directly in `modules/`, empty ones included. */
   readonly folders: readonly string[];
-  readonly #byPath: ReadonlyMap<string, RootFile>;
+  readonly #byPath: Map<string, RootFile>;
 
-  constructor(all: readonly RootFile[], folders: readonly string[]) {
-    this.all = all;
+  constructor(projectDir: string, all: readonly RootFile[], folders: readonly string[]) {
+    this.projectDir = projectDir;
     this.folders = folders;
     this.#byPath = new Map(all.map((file) => [file.path, file]));
   }
@@ -44,9 +44,24 @@ export class ModuleFiles {
       if (found?.isDirectory()) folders.push(name);
     }
     const mounts = Object.fromEntries(present.map((path) => [`/${path}`, path]));
-    const files = new ModuleFiles((await readMounts(projectDir, mounts)).map(readableByHelm), folders);
+    const files = new ModuleFiles(projectDir, (await readMounts(projectDir, mounts)).map(readableByHelm), folders);
     files.skipped.push(...dangling);
     return files;
+  }
+
+  get all(): RootFile[] {
+    return [...this.#byPath.values()];
+  }
+
+  /** For files that the bundle has, and the project does not. */
+  add(contents: readonly (readonly [path: string, content: Buffer])[]): void {
+    for (const [path, content] of contents) {
+      this.#byPath.set(path, { path, file: path, content, executable: false, inLinkedFolder: false });
+    }
+  }
+
+  remove(path: string): void {
+    this.#byPath.delete(path);
   }
 
   refuse(file: string, message: string, field?: string): void {
@@ -100,12 +115,12 @@ export class ModuleFiles {
   }
 
   /** Notes a file or folder that would be read if it were spelt as one of `names`. */
-  checkSpelling(dir: string, names: readonly string[]): void {
+  checkSpelling(dir: string, names: readonly string[], severity: 'refuse' | 'warn' = 'refuse'): void {
     const loose = (name: string): string => name.toLowerCase().replace(/\.yml$/, '.yaml');
     const present = new Set(this.under(dir).map(({ path }) => path.slice(dir.length + 1).split('/')[0]!));
     for (const name of present) {
       const meant = names.find((known) => !present.has(known) && loose(known) === loose(name));
-      if (meant) this.refuse(`${dir}/${name}`, `is not read under this name: rename it to ${meant}`);
+      if (meant) this[severity](`${dir}/${name}`, `is not read under this name: rename it to ${meant}`);
     }
   }
 }

@@ -9,19 +9,23 @@ import { readSchemas } from './read-schemas.ts';
 export type ModuleFolder = Pick<
   ModuleDefinition,
   'name' | 'key' | 'dir' | 'order' | 'hooks' | 'schemas' | 'enabledScript' | 'hasChart' | 'hasChartYaml' | 'crds'
->;
+> &
+  Pick<ModuleDefinition, 'plainChartDir' | 'namespace' | 'wait'>;
 
 const MAX_RELEASE_NAME = 53;
 const DEFAULT_ORDER = 1;
-const KNOWN_NAMES = ['values.yaml', 'hookline.yaml', 'Chart.yaml', 'enabled', 'hooks', 'templates', 'openapi', 'crds'];
+const KNOWN_NAMES = ['values.yaml', 'hookline.yaml', 'enabled', 'hooks', 'templates', 'openapi', 'crds'];
 
 export function readModuleFolder(files: ModuleFiles, folder: string): ModuleFolder | undefined {
   const dir = `${MODULES_FOLDER}/${folder}`;
-  const [, digits, name = ''] = /^(?:(\d+)-)?(.*)$/s.exec(folder)!;
+  const { order, name } = splitFolderName(folder);
   const problem = nameProblem(name);
   if (problem) return void files.refuse(dir, `${problem}: rename the folder${adviceFor(name)}`);
 
   files.checkSpelling(dir, KNOWN_NAMES);
+  // addon-operator installs the templates without it.
+  const hasTemplates = files.under(`${dir}/templates`).length > 0;
+  files.checkSpelling(dir, ['Chart.yaml'], hasTemplates ? 'warn' : 'refuse');
   noteUnsupportedTemplates(files, dir);
   const script = enabledScript(files, dir);
   const hasChartYaml = files.get(`${dir}/Chart.yaml`) !== undefined;
@@ -29,17 +33,26 @@ export function readModuleFolder(files: ModuleFiles, folder: string): ModuleFold
     name,
     key: keyOf(name),
     dir,
-    order: digits === undefined ? DEFAULT_ORDER : Number(digits),
+    order,
     hooks: moduleHooks(files, dir),
     schemas: readSchemas(files, dir),
     ...(script && { enabledScript: script }),
-    hasChart: hasChartYaml || files.under(`${dir}/templates`).length > 0,
+    hasChart: hasChartYaml || hasTemplates,
     hasChartYaml,
-    crds: files
-      .under(`${dir}/crds`)
-      .map(({ path }) => path)
-      .filter((path) => /^(?!_|doc-|\.).*\.ya?ml$/.test(posix.basename(path))),
+    crds: crdsIn(files, dir),
   };
+}
+
+export function splitFolderName(folder: string): { order: number; name: string } {
+  const [, digits, name = ''] = /^(?:(\d+)-)?(.*)$/s.exec(folder)!;
+  return { order: digits === undefined ? DEFAULT_ORDER : Number(digits), name };
+}
+
+export function crdsIn(files: ModuleFiles, dir: string): string[] {
+  return files
+    .under(`${dir}/crds`)
+    .map(({ path }) => path)
+    .filter((path) => /^(?!_|doc-|\.).*\.ya?ml$/.test(posix.basename(path)));
 }
 
 /** The checks of a name that apply both to modules and to instances. */
@@ -53,7 +66,7 @@ export function reservedNameProblem(name: string): string | undefined {
     : undefined;
 }
 
-function nameProblem(name: string): string | undefined {
+export function nameProblem(name: string): string | undefined {
   const key = keyOf(name);
   if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name)) return `a module's name has only lower-case letters, digits and "-"`;
   if (!isKey(key) || nameOf(key) !== name) return `"${name}" has the key ${key}, which reads back as "${nameOf(key)}"`;

@@ -15,10 +15,18 @@ import {
 import { own } from '../common/json.ts';
 import { flagOf, keyOf } from '../common/names.ts';
 import { valueFaults, ineffectiveSettings } from './check-values.ts';
-import { DECLARATIONS_FILE, readModuleDeclarations, readProjectDeclarations } from './declarations.ts';
+import { ignoredValues } from './charts/ignored-values.ts';
+import { withPlainChart } from './charts/plain-chart.ts';
+import type { ChartSource } from './charts/source.ts';
+import {
+  DECLARATIONS_FILE,
+  type ModuleDeclarations,
+  readModuleDeclarations,
+  readProjectDeclarations,
+} from './declarations.ts';
 import { factPrograms, globalHooks } from './find-hooks.ts';
 import { ModuleFiles } from './module-files.ts';
-import { readModuleFolder } from './module-folder.ts';
+import { readModuleFolder, splitFolderName, type ModuleFolder } from './module-folder.ts';
 import { readSchemas } from './read-schemas.ts';
 import { resolveModules, type Source } from './resolve-modules.ts';
 import { inRunOrder } from './run-order.ts';
@@ -34,16 +42,19 @@ export interface ReadModules {
   readonly skipped: readonly Fault[];
 }
 
-const RESERVED = [GLOBAL_HOOKS_FOLDER, FACTS_FOLDER, HIERARCHY_FOLDER].map((dir) => basename(dir));
+export const RESERVED_FOLDERS = [GLOBAL_HOOKS_FOLDER, FACTS_FOLDER, HIERARCHY_FOLDER].map((dir) => basename(dir));
 
-/** Reads and checks `modules/`, and runs nothing. Throws a `ProjectError`. The hierarchy is checked for each of `clusters`. */
+/**
+ * Reads and checks `modules/`, and runs none of it. It fetches the published charts that this machine lacks.
+ * Throws a `ProjectError`. The hierarchy is checked for each of `clusters`.
+ */
 export async function readModules(
   projectDir: string,
   settings: ModulesSettings = {},
   clusters: readonly ClusterIdentity[] = [],
 ): Promise<ReadModules> {
   const files = await ModuleFiles.read(projectDir);
-  files.checkSpelling(MODULES_FOLDER, ['values.yaml', DECLARATIONS_FILE, ...RESERVED]);
+  files.checkSpelling(MODULES_FOLDER, ['values.yaml', DECLARATIONS_FILE, ...RESERVED_FOLDERS]);
   if (existsSync(join(projectDir, 'global-hooks'))) {
     files.warn('global-hooks', `is not read here: move it to ${GLOBAL_HOOKS_FOLDER}`);
   }
@@ -52,10 +63,27 @@ export async function readModules(
   return {
     set,
     files: [...files.all, ...(await readMounts(projectDir, settings.files ?? {}))],
-    warnings: [...files.warnings, ...ineffectiveSettings(set, clusters)],
+    warnings: [...files.warnings, ...ineffectiveSettings(set, clusters), ...ignoredValues(set, files.all)],
     skipped: files.skipped,
   };
 }
+
+/** Each module's folder, with the chart that its `hookline.yaml` names. It fetches nothing. */
+export async function readDeclaredCharts(
+  projectDir: string,
+): Promise<{ name: string; dir: string; chart: ChartSource | undefined }[]> {
+  const files = await ModuleFiles.read(projectDir);
+  const declared = moduleFolders(files).map(async (folder) => {
+    const place = { name: splitFolderName(folder).name, dir: `${MODULES_FOLDER}/${folder}` };
+    return { ...place, chart: (await readModuleDeclarations(files, place)).chart };
+  });
+  const found = await Promise.all(declared);
+  new FaultList(files.faults).throwIfAny();
+  return found;
+}
+
+const moduleFolders = ({ folders }: ModuleFiles): string[] =>
+  folders.filter((folder) => !RESERVED_FOLDERS.includes(folder.toLowerCase()));
 
 async function readSet(files: ModuleFiles): Promise<ModuleSet> {
   const sources = await readSources(files);
@@ -104,7 +132,7 @@ async function readSet(files: ModuleFiles): Promise<ModuleSet> {
 
 async function readSources(files: ModuleFiles): Promise<Source[]> {
   const sources: Source[] = [];
-  for (const name of files.folders.filter((folder) => !RESERVED.includes(folder.toLowerCase()))) {
+  for (const name of moduleFolders(files)) {
     const folder = readModuleFolder(files, name);
     if (!folder) continue;
     const twin = sources.find((source) => source.folder.name === folder.name)?.folder;
@@ -112,17 +140,29 @@ async function readSources(files: ModuleFiles): Promise<Source[]> {
     if (twin) files.refuse(folder.dir, `has the same name as ${twin.dir}: rename or remove one`);
     else if (declared.isTemplate && folder.key === 'title') {
       files.refuse(folder.dir, "is a template, whose values hold each instance's title: rename it");
-    } else sources.push({ folder, ...declared });
+    } else sources.push({ folder: await withRelease(files, folder, declared), ...declared });
   }
   return sources;
 }
 
-/** Helm reads the whole file, so an entry that is not ours may be meant for a subchart. */
-function readOwnValues(files: ModuleFiles, { folder: { dir, key } }: Source): ValuesFile {
+/** With what its `hookline.yaml` says of its release. */
+async function withRelease(
+  files: ModuleFiles,
+  found: ModuleFolder,
+  { chart, namespace, wait }: ModuleDeclarations,
+): Promise<ModuleFolder> {
+  const folder = chart ? await withPlainChart(files, found, chart) : found;
+  if (wait && !folder.hasChart) files.warn(`${folder.dir}/${DECLARATIONS_FILE}`, 'has no chart to wait for', 'wait');
+  return { ...folder, ...(namespace && { namespace }), ...(wait && { wait }) };
+}
+
+/** Helm reads the whole file of a module's own chart, so an entry that is not ours may be meant for a subchart. */
+function readOwnValues(files: ModuleFiles, { folder: { dir, key, plainChartDir } }: Source): ValuesFile {
   const file = `${dir}/values.yaml`;
   return splitValues(files, file, files.yaml(file) ?? {}, [key], (entry) => {
     const meant = [key, flagOf(key)].find((known) => known.toLowerCase() === keyOf(entry.trim()).toLowerCase());
-    return meant && `is not read under this name: write ${meant}`;
+    if (meant) return `is not read under this name: write ${meant}`;
+    return plainChartDir && `is ignored: put the chart's values under ${key}`;
   });
 }
 

@@ -96,6 +96,10 @@ const scopeSchema = z.looseObject({
 });
 
 export const moduleRecordSchema = scopeSchema.extend({
+  /** Where its release is, if its `hookline.yaml` named a namespace. It is written before Helm runs. */
+  namespace: z.string().optional(),
+  /** For `wait`: the release's revision, when it was last changed, and whether its workloads have been ready since. */
+  rollout: z.object({ revision: z.number(), since: z.number(), isReady: z.boolean() }).optional(),
   /** Rises with each lease. A write under an earlier one is refused. */
   fence: z.number().default(0),
   /** `process` is set only under `dev`, where it can be told whether the holder lives. */

@@ -2,13 +2,11 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { withSubcharts, type ChartFiles } from './chart-files.ts';
 import type { Release } from './types.ts';
 
 const CHART_FILE = 'Chart.yaml';
-const NOT_OF_THE_CHART = new Set(['crds', 'docs', 'hooks', 'images', 'lib']);
-/** Helm's own limit for a chart that it unpacks. */
-const MAX_ARCHIVE_BYTES = 100 * 2 ** 20;
+const NOT_OF_THE_CHART = new Set(['docs', 'hooks', 'images', 'lib']);
 
 type Files = ReadonlyMap<string, Buffer>;
 
@@ -18,26 +16,38 @@ export interface Chart {
   readonly readsObjects: boolean;
   /** It may read `.Capabilities`. */
   readonly readsCapabilities: boolean;
+  /** With those of its packed subcharts, and of every `crds/`. */
+  readonly files: ChartFiles;
+  /** Whether a file or a value has this in it. */
+  readonly mentions: (pattern: RegExp) => boolean;
   /** Calls `use` with a folder that Helm can load. */
   readonly withFolder: <Result>(workDir: string, use: (dir: string) => Promise<Result>) => Promise<Result>;
 }
 
 export async function readChart({ name, chartDir, values }: Release): Promise<Chart> {
   const isComplete = existsSync(join(chartDir, CHART_FILE));
-  const files = new Map(await filesIn(chartDir, '', isComplete ? new Set() : NOT_OF_THE_CHART));
+  const found = await filesIn(chartDir, '', isComplete ? new Set() : NOT_OF_THE_CHART);
+  const files = new Map(found.filter(([path]) => isComplete || !/(^|\/)crds\//.test(path)));
+  const expanded = withSubcharts(new Map(found));
   if (!isComplete) files.set(CHART_FILE, Buffer.from(JSON.stringify({ apiVersion: 'v2', name, version: '0.2.0' })));
 
   const hash = createHash('sha256');
   for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
   // With `tpl`, any file and any value can be a template.
-  const templates = [...[...files].map(textOf), JSON.stringify(values)].filter((text) => text.includes('{{'));
+  const texts = [...[...expanded].filter(([path]) => !isInCrds(path)).map(textOf), JSON.stringify(values)];
+  const templates = texts.filter((text) => text.includes('{{'));
   return {
     digest: hash.digest('hex'),
     readsObjects: templates.some((text) => /(\b|\\[nt])lookup\b/.test(text)),
     readsCapabilities: templates.some((text) => text.includes('Capabilities')),
+    files: expanded,
+    mentions: (pattern) => texts.some((text) => pattern.test(text)),
     withFolder: (workDir, use) => (isComplete ? use(chartDir) : withCopy(files, workDir, use)),
   };
 }
+
+/** Helm never renders these, and a schema's descriptions may hold any word. */
+const isInCrds = (path: string): boolean => /^(charts\/[^/]+\/)*crds\//.test(path);
 
 async function filesIn(root: string, folder: string, skipped: ReadonlySet<string>): Promise<[string, Buffer][]> {
   const names = (await readdir(join(root, folder))).sort();
@@ -51,15 +61,9 @@ async function filesIn(root: string, folder: string, skipped: ReadonlySet<string
   return found;
 }
 
+/** A subchart that is still packed could not be read, and may do anything. */
 function textOf([path, content]: [string, Buffer]): string {
-  if (!path.endsWith('.tgz')) return content.toString('latin1');
-  const unreadable = '{{ lookup }}';
-  try {
-    const archive = gunzipSync(content, { maxOutputLength: MAX_ARCHIVE_BYTES }).toString('latin1');
-    return archive.includes('.tgz\0') ? unreadable : archive;
-  } catch {
-    return unreadable;
-  }
+  return /(^|\/)charts\/[^/]+\.tgz$/.test(path) ? '{{ lookup }}' : content.toString('latin1');
 }
 
 async function withCopy<Result>(files: Files, workDir: string, use: (dir: string) => Promise<Result>): Promise<Result> {

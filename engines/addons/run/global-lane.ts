@@ -113,7 +113,7 @@ async function converge(pass: Pass, data: ConfigData, { isCheck, classes }: Trig
   await acceptConfigMap(session, record, data);
   if (record.value.config === undefined) return;
 
-  const state = new ScopeState(session, session.catalog.set.global, record);
+  const state = new ScopeState(session, session.catalog.set.global, record, record);
   await record.update((global) => resumeIfDue(global, globalInputs(global), Date.now(), isRequested));
   await startUp(state);
   await reload(state, record, pass.messages, isRequested);

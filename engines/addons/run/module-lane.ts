@@ -21,7 +21,7 @@ import {
 } from './lane-messages.ts';
 import { planOf, wantedOf, type ModulePlan } from './plan.ts';
 import { StoredRecord } from './records.ts';
-import { ScopeState } from './scope-state.ts';
+import { ScopeState, type ModuleState } from './scope-state.ts';
 import { errorText, isLastAttempt, whyNotReady, requeueIfOutdated, type Session } from './session.ts';
 
 const MAX_REPAIR_LENGTH = 1000;
@@ -86,7 +86,7 @@ export async function serveModule(
 
 async function runAndReport({ session, planned, messages, global, isRequested }: Job): Promise<RunResult> {
   const { module, work, report: last } = planned;
-  let state: ScopeState | undefined;
+  let state: ModuleState | undefined;
 
   async function report(ending: Pick<Report, 'state' | 'detail' | 'gaveUp'>): Promise<void> {
     // With the module's own config patches in it, so that their event asks for no second run.

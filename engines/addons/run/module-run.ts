@@ -1,17 +1,20 @@
 import type { ModuleDefinition } from '../common/definition.ts';
 import { replayWarnings } from '../common/values.ts';
 import { MAX_RERUNS, stopFor } from './value-loops.ts';
-import { applyCrds, convergeRelease, describeDrift, hasRelease, uninstallRelease } from '../helm/index.ts';
+import { applyCrds, convergeRelease, describeDrift, uninstallRelease } from '../helm/index.ts';
 import { applySavedResult } from './hook-steps.ts';
 import { moduleDigest } from './inputs.ts';
 import { noteConverged, runPhase, startUp } from './lifecycle.ts';
-import { crdFilesOf, releaseIdOf, releaseOf, withHelm } from './releases.ts';
-import type { ScopeState } from './scope-state.ts';
+import { ensureNamespace, findRelease, inOwnNamespace } from './module-namespace.ts';
+import { crdFilesOf, releaseOf, withHelm } from './releases.ts';
+import { awaitRollout } from './rollout.ts';
+import type { ModuleState } from './scope-state.ts';
 
 /** Brings a module to what its values call for, and resolves to the repairs that it made. The caller holds its lease. */
-export async function convergeModule(state: ScopeState, module: ModuleDefinition): Promise<string[]> {
+export async function convergeModule(state: ModuleState, module: ModuleDefinition): Promise<string[]> {
   const { session, record } = state;
   const repairs: string[] = [];
+  if (module.namespace) await ensureNamespace(session, module.namespace);
   if (module.crds.length > 0) {
     const drift = await withHelm(session, (helm) => applyCrds(crdFilesOf(session, module), helm));
     repairs.push(...drift.map(describeDrift));
@@ -23,7 +26,11 @@ export async function convergeModule(state: ScopeState, module: ModuleDefinition
     await runPhase(state, 'beforeHelm');
     const release = releaseOf(session, module, state.inputs);
     if (release) {
-      const { outcome, revision, drift } = await withHelm(session, (helm) => convergeRelease(release, helm));
+      const converged = await inOwnNamespace(state, module, () =>
+        withHelm(session, (helm) => convergeRelease(release, helm)),
+      );
+      if (module.wait) await awaitRollout(state, module, release, converged);
+      const { outcome, revision, drift } = converged;
       // At a first install, missing CRDs are not worth reporting.
       if (outcome === 'installed') repairs.length = 0;
       if (outcome === 'installed' || outcome === 'upgraded') repairs.push(`${outcome} as Helm revision ${revision}`);
@@ -42,21 +49,27 @@ export async function convergeModule(state: ScopeState, module: ModuleDefinition
 }
 
 /** Uninstalls a module that has been switched off, and forgets what its hooks stored. Its CRDs stay. */
-export async function deleteModule(state: ScopeState, module: ModuleDefinition, hasRun: boolean): Promise<void> {
+export async function deleteModule(state: ModuleState, module: ModuleDefinition, hasRun: boolean): Promise<void> {
   const { session, record } = state;
-  const id = releaseIdOf(session, module.name);
   const mayUninstall = module.hasChart && !session.catalog.settings.ignoreReleases.includes(module.name);
-  const isInstalled = mayUninstall && (await withHelm(session, (helm) => hasRelease(id, helm)));
+  const id = mayUninstall ? await findRelease(state, module) : undefined;
   await applySavedResult(state);
-  if (isInstalled) {
+  if (id) {
     await runPhase(state, 'beforeDeleteHelm');
     await withHelm(session, (helm) => uninstallRelease(id, helm));
   }
-  if (isInstalled || hasRun) await runPhase(state, 'afterDeleteHelm');
+  if (id || hasRun) await runPhase(state, 'afterDeleteHelm');
   // A release that stays may still need its password.
   const keepsRelease = module.hasChart && !mayUninstall;
   await record.update(() => ({
-    ...(!keepsRelease && { patches: [], shelved: [], editedLists: undefined, tiedEdits: undefined }),
+    ...(!keepsRelease && {
+      patches: [],
+      shelved: [],
+      editedLists: undefined,
+      tiedEdits: undefined,
+      namespace: undefined,
+    }),
+    rollout: undefined,
     epoch: undefined,
     steps: {},
     started: false,

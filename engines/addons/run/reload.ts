@@ -6,7 +6,8 @@ import { listOwnReleases, uninstallRelease } from '../helm/index.ts';
 import { digestOf, globalDigest, type Deploy } from './inputs.ts';
 import { runPhase } from './lifecycle.ts';
 import { requestKey, reportKey, writeMessages, type LaneMessages } from './lane-messages.ts';
-import type { StoredRecord } from './records.ts';
+import { installedElsewhere } from './module-namespace.ts';
+import { StoredRecord } from './records.ts';
 import { releaseIdOf, withHelm } from './releases.ts';
 import type { ScopeState } from './scope-state.ts';
 import { errorText, type Session } from './session.ts';
@@ -74,7 +75,7 @@ async function ownReleases(session: Session): Promise<string[] | undefined> {
   const names = await withHelm(session, (helm) =>
     listOwnReleases({ namespace: settings.namespace, owner: session.owner }, helm),
   );
-  return names.filter((name) => !settings.ignoreReleases.includes(name));
+  return [...names, ...(await installedElsewhere(session))].filter((name) => !settings.ignoreReleases.includes(name));
 }
 
 /** Uninstalls the modules that the deploy lacks, if `modules.uninstall` names them. Their hooks have gone with them. */
@@ -85,7 +86,8 @@ export async function uninstallMissing(session: Session, record: Global): Promis
   for (const name of record.value.missing.filter(isWanted).reverse()) {
     const what = `uninstall ${name}`;
     try {
-      await withHelm(session, (helm) => uninstallRelease(releaseIdOf(session, name), helm));
+      const { namespace } = (await StoredRecord.module(session, name)).value;
+      await withHelm(session, (helm) => uninstallRelease(releaseIdOf(session, name, namespace), helm));
       await session.kube.delete(recordRef(settings, name));
       await writeMessages(session, { [reportKey(name)]: null });
       await record.update(({ missing, errors }) => ({

@@ -1,6 +1,6 @@
 import { isModule, type Scope } from '../common/definition.ts';
 import { secretsIn } from '../common/secrets.ts';
-import type { GlobalRecord, ScopeRecord } from '../common/store-format.ts';
+import type { GlobalRecord, ModuleRecord, ScopeRecord } from '../common/store-format.ts';
 import { configSectionOf, sectionOf, withSection, type ValuesInputs } from '../common/values.ts';
 import type { Values } from '../common/json.ts';
 import { digestOf, valuesInputs } from './inputs.ts';
@@ -14,17 +14,17 @@ interface WritableRecord {
 }
 
 /** A scope's values during one run. A module sees the global record as it was at the start, plus its own edits. */
-export class ScopeState {
+export class ScopeState<Stored extends WritableRecord = WritableRecord> {
   readonly session: Session;
   readonly scope: Scope;
-  readonly record: WritableRecord;
+  readonly record: Stored;
   /** From `hookline run --define` on one hook. */
   classes: readonly string[] = [];
   readonly #globalRecord: StoredRecord<GlobalRecord>;
   #seen: GlobalRecord;
   #learnedFrom: readonly unknown[] = [];
 
-  constructor(session: Session, scope: Scope, global: StoredRecord<GlobalRecord>, record: WritableRecord = global) {
+  constructor(session: Session, scope: Scope, global: StoredRecord<GlobalRecord>, record: Stored) {
     this.session = session;
     this.scope = scope;
     this.record = record;
@@ -70,6 +70,9 @@ export class ScopeState {
     this.#seen = { ...this.#seen, config: configOf(this.#seen) };
   }
 }
+
+/** That of a module whose lease is held. */
+export type ModuleState = ScopeState<StoredRecord<ModuleRecord>>;
 
 export function learnSecrets({ services }: Host, inputs: ValuesInputs, scope: Scope): void {
   services.mask.learnTexts(secretsIn(inputs, scope));

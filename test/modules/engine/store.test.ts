@@ -200,7 +200,7 @@ test('a password that another lane has stored meanwhile is masked too', async ()
   const modules = await start();
   await modules.inSession(async (session) => {
     const [ours, theirs] = await Promise.all([StoredRecord.global(session), StoredRecord.global(session)]);
-    const state = new ScopeState(session, session.catalog.set.global, ours);
+    const state = new ScopeState(session, session.catalog.set.global, ours, ours);
     await theirs.update(() => ({ patches: [{ op: 'add', path: '/global/password', value: 'open-sesame' }] }));
     await ours.update(() => ({ started: true }));
     expect(session.services.mask.apply(JSON.stringify(state.inputs.patches))).toContain('"value":"***"');

@@ -13,11 +13,13 @@ import type { RootFile } from '../../../shell/build/read-files.ts';
 import { webhookClashes } from '../../../shell/build/webhook-clashes.ts';
 import { grantedScopes, launchOf, type ModuleCatalog } from '../../common/catalog.ts';
 import { GLOBAL_HOOKS_FOLDER, MODULES_FOLDER, type ModuleSet } from '../../common/definition.ts';
+import { customKindsOf } from '../charts/chart-contents.ts';
+import { missingRights } from '../charts/missing-rights.ts';
 import { readModules } from '../read-modules.ts';
 import { moduleSettingsOf, type ModulesSettings } from '../settings.ts';
 import { readGrants } from './grants.ts';
 import { loadExecutable, loadHandler, type LoadedModuleHook, type Loaders } from './load-hook.ts';
-import { missingRights, ownRules } from './rights.ts';
+import { ownRules } from './rights.ts';
 import { modulesSpec } from './spec.ts';
 import { listingOf, summariesOf } from './summary.ts';
 
@@ -62,7 +64,11 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
       .filter(({ file }) => inUse.has(file))
       .flatMap(({ rules, config }) => [...rules, ...config.bindings.flatMap(rulesToRead)]),
   ];
-  const builtIn = ownRules(granted, settings, tree.files);
+  const customKinds = granted.modules.flatMap((module) => customKindsOf(module, own));
+  const builtIn = ownRules(granted, settings, customKinds);
+  const forCharts = [...declared, ...builtIn.filter(({ resourceNames }) => !resourceNames)];
+  const fleet = clusters?.length ? clusters.map(identityOf) : [clusterIdentity()];
+  const rendering = { set, files: own, namespace: settings.namespace, clusters: fleet };
   const spec = modulesSpec(catalog, [...declared, ...builtIn], section, defaults);
   const summary = summariesOf(catalog, clusterIdentity());
   const code = hooks.flatMap(({ userCode, config }) => (userCode ? codeFiles(userCode, config.code!) : []));
@@ -77,7 +83,7 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
       ...found.warnings,
       ...grants!.warnings,
       ...hooks.flatMap(({ warnings }) => warnings),
-      ...missingRights(granted, [...declared, ...builtIn.filter(({ resourceNames }) => !resourceNames)], tree.files),
+      ...(await missingRights(granted.modules, forCharts, customKinds, rendering)),
       ...own
         .filter(({ path }) => !isPartOfChart(path, set) && !/\.m?ts$/.test(path))
         .flatMap((file) => portabilityWarnings(file, programs.has(file.path), target)),

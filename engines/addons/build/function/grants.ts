@@ -32,7 +32,8 @@ export async function readGrants(
   const rules: Rule[] = [];
   const warnings: Fault[] = [];
   for (const dir of new Set([MODULES_FOLDER, ...set.modules.map((module) => module.dir)])) {
-    const found = await faults.collect(() => rulesInFiles(filesIn(dir), namespace));
+    const home = set.modules.find((module) => module.dir === dir)?.namespace ?? namespace;
+    const found = await faults.collect(() => rulesInFiles(filesIn(dir), home));
     if (found && granted.has(dir)) rules.push(...found.rules);
     warnings.push(...(found?.warnings ?? []));
   }
