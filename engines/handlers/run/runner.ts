@@ -4,6 +4,7 @@ import { NO_BINDING } from '../../../core/contract/run-request.ts';
 import type { SecretMask } from '../../../core/lib/secret-mask.ts';
 import { applySchema } from '../../../runtime/check-schema.ts';
 import type { Runner } from '../../../runtime/runner.ts';
+import { cappedLog } from '../../../runtime/telemetry/capped-log.ts';
 import type { Handler } from '../common/define.ts';
 
 export type HandlerLoader = () => Promise<{ readonly default: Handler }>;
@@ -23,7 +24,7 @@ export async function handlerRunner(load: HandlerLoader, mask?: SecretMask): Pro
     const given =
       event.binding === NO_BINDING.name ? noticingObjectReads(checked, () => (hasMissedObject = true)) : checked;
     try {
-      const result: unknown = await handler.run(given as HandlerEvent, context);
+      const result: unknown = await handler.run(given as HandlerEvent, { ...context, log: cappedLog(context.log) });
       if (result instanceof Error) throw result;
     } catch (error) {
       // The types of a handler that only watches promise it an object, and a request to run has none.
