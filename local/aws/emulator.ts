@@ -1,3 +1,5 @@
+import type { IncomingMessage } from 'node:http';
+import { buffer } from 'node:stream/consumers';
 import { buildApp } from 'fauxqs';
 
 export interface Emulator {
@@ -14,7 +16,13 @@ export async function startEmulator(): Promise<Emulator> {
   await acceptEmoji();
   const { S3Store } = (await import(internal('s3/s3Store.js'))) as { S3Store: new () => Stores['s3Store'] };
   const s3Store = new S3Store();
-  const app = buildApp({ logger: false, stores: { s3Store } as Stores });
+  const { SqsStore } = (await import(internal('sqs/sqsStore.js'))) as { SqsStore: new () => Stores['sqsStore'] };
+  // Without a host, a queue's URL has the emulator's own address. The default is a name that few machines resolve.
+  const sqsStore = new SqsStore();
+  sqsStore.host = '';
+  const app = buildApp({ logger: false, stores: { s3Store, sqsStore } as Stores });
+  // This replaces the parser of S3's bodies, which refuses a checkpoint of over 11 MiB.
+  app.addContentTypeParser('*', (_request: unknown, body: IncomingMessage) => buffer(body));
   // S3 has conditional writes, which `context.store` needs. The pinned fauxqs ignores their headers.
   app.addHook('preHandler', ({ method, headers, params }, reply, next) => {
     const { 'if-match': wanted, 'if-none-match': none } = headers;

@@ -25,6 +25,10 @@ describe('the emulator', () => {
     expect(Messages?.map(({ Body }) => Body?.length)).toEqual([2 ** 19, 2 ** 19]);
   });
 
+  test("gives a queue a URL at the emulator's own address", async () => {
+    expect(new URL(await emulator.createQueue('near')).origin).toBe(emulator.endpoint);
+  });
+
   test('takes the characters that SQS takes', async () => {
     const target = { QueueUrl: await emulator.createQueue('text'), MessageGroupId: 'a', MessageDeduplicationId: 'a' };
     const send = (MessageBody: string) => emulator.sqs.send(new SendMessageCommand({ ...target, MessageBody }));
@@ -32,9 +36,9 @@ describe('the emulator', () => {
     for (const refused of ['\u0000', '\uFFFE', '\uD83D']) await expect(send(refused)).rejects.toThrow(/character/i);
   });
 
-  test('keeps an object of 2 MB whole', async () => {
+  test('keeps an object of 12 MB whole', async () => {
     const object = { Bucket: await emulator.createBucket('large'), Key: 'events/one/a.json' };
-    const Body = JSON.stringify('é🙂'.repeat(350_000));
+    const Body = JSON.stringify('é🙂'.repeat(2_000_000));
     await emulator.s3.send(new PutObjectCommand({ ...object, Body, ContentType: 'application/json' }));
     const stored = await emulator.s3.send(new GetObjectCommand(object));
     expect((await stored.Body?.transformToString()) === Body).toBe(true);
