@@ -24,3 +24,14 @@ export type RereadNote = z.infer<typeof rereadNoteSchema>;
 export function rereadNotePrefix(functionName: string, hookName: string, bindingName: string): string {
   return `${markersPrefix(functionName)}read/${hashOf(hookName, bindingName)}/`;
 }
+
+/** The prefix of every function's notes, as an IAM policy writes it. */
+export const REREAD_NOTES_PATTERN = `${markersPrefix('*')}read/`;
+
+const NOTE_KEY = new RegExp(`^(${markersPrefix('[^/]+')}read/[^/]+/)([^/]+)`);
+
+/** Undefined for a key that is no note's. */
+export function parseRereadNoteKey(key: string): { readonly prefix: string; readonly version: string } | undefined {
+  const [, prefix, version] = NOTE_KEY.exec(key) ?? [];
+  return prefix && version ? { prefix, version } : undefined;
+}
