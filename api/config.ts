@@ -1,5 +1,6 @@
 import type { FleetConfig } from '../core/contract/fleet.ts';
 import type { Duration, FunctionSettings, Placement, RuleDefinition } from '../core/contract/function-settings.ts';
+import type { UserVariables } from '../core/contract/user-variables.ts';
 import type { ModulesConfig } from '../engines/addons/common/settings.ts';
 
 /** What one executable hook may have of its own. */
@@ -33,6 +34,8 @@ export interface HooksConfig extends HookSettings, Placement, Pick<FunctionSetti
 export interface Config extends FleetConfig {
   /** Settings for every handler and hook that does not give its own. */
   readonly defaults?: FunctionSettings;
+  /** Each function's own environment variables, by its name. Those of `hooks/` and `modules/` have these names. */
+  readonly environment?: Readonly<Record<string, UserVariables>>;
   readonly hooks?: HooksConfig;
   readonly modules?: ModulesConfig;
   readonly webhooks?: {

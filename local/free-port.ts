@@ -10,4 +10,15 @@ export async function freePorts(host: string, count: number): Promise<number[]> 
   return ports;
 }
 
+export async function isPortFree(host: string, port: number): Promise<boolean> {
+  const server = createServer().listen(port, host);
+  try {
+    await once(server, 'listening');
+  } catch {
+    return false;
+  }
+  await once(server.close(), 'close');
+  return true;
+}
+
 export const freePort = async (host: string): Promise<number> => (await freePorts(host, 1))[0]!;

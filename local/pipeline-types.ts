@@ -4,6 +4,7 @@ import type { RunReport } from '../core/contract/log-messages.ts';
 import type { Logger } from '../core/lib/log.ts';
 import type { LocalAws } from './aws/resources.ts';
 import type { ClusterConnection, ConnectOptions } from './cluster/connection.ts';
+import type { Inspection } from './debug/inspect.ts';
 import type { LogLine } from '../core/process/log-lines.ts';
 import type { Reload } from './reload/reloader.ts';
 import type { DevState } from './state.ts';
@@ -25,6 +26,13 @@ export interface PipelineOptions extends Pick<ConnectOptions, 'startCluster'> {
   readonly controllers?: boolean;
   /** Default: false. */
   readonly reloadOnSave?: boolean;
+  /**
+   * For a person at a terminal: `.env.FUNCTION` files are read, stack traces have absolute paths, and the start does not
+   * wait for a function that fails. Default: false.
+   */
+  readonly interactive?: boolean;
+  /** Runs one function under Node's inspector. Default port: 9229 if it is free. */
+  readonly inspect?: { readonly name: string; readonly port?: number };
   /** What the functions inherit. Default: this process's environment. */
   readonly env?: NodeJS.ProcessEnv;
   /** The cluster's name, stage and classes, as the functions see them. Default: the name `local`, and no classes. */
@@ -52,13 +60,15 @@ export interface Pipeline {
   readonly kubeconfigPath: string;
   readonly cluster: Omit<ClusterConnection, 'stop'>;
   readonly aws: Pick<LocalAws, 'sqs' | 's3'>;
+  readonly inspection?: Inspection;
   /** Builds and deploys the project as it is now. After a change it resolves when the new watcher is ready. */
   readonly reload: () => Promise<Reload>;
   readonly stop: () => Promise<void>;
 }
 
 /** What all the parts of one running pipeline share. */
-export interface PipelineContext extends Pick<PipelineOptions, 'onProgress'> {
+export interface PipelineContext extends Pick<PipelineOptions, 'onProgress' | 'interactive'> {
+  readonly inspection?: Inspection;
   readonly deployment: string;
   /** A temporary folder for bundles, kubeconfigs and the like. */
   readonly workDir: string;

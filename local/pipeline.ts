@@ -1,11 +1,12 @@
 import { join } from 'node:path';
-import type { Build } from '../project/index.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { createLogger } from '../core/lib/log.ts';
 import type { LocalAws } from './aws/resources.ts';
 import { connectCluster } from './cluster/connection.ts';
 import { serviceAccountIdentities } from './cluster/identities.ts';
 import { kubeconfigText } from './cluster/kubeconfig.ts';
+import { openInspection } from './debug/inspect.ts';
+import type { LocalBuild } from './environments.ts';
 import { writePrivateFile } from './files.ts';
 import { Lifetime } from './lifetime.ts';
 import { LogStore } from './log-store.ts';
@@ -14,7 +15,6 @@ import type { Pipeline, PipelineContext, PipelineOptions } from './pipeline-type
 import { createTempDir } from '../core/process/leftovers.ts';
 import { ensureHelm } from './programs/helm.ts';
 import { claimStateFolder, mayWriteKubeconfig, stateKubeconfigPath, writeState, type DevState } from './state.ts';
-import { withoutWebhooks } from './webhooks/left-out.ts';
 
 export type { Pipeline, PipelineOptions } from './pipeline-types.ts';
 
@@ -42,6 +42,7 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   const { projectDir, kubeconfig, awsEndpoint, controllers, startCluster, onProgress, onReload, dryRun, webhookHost } =
     options;
   const env = { ...(options.env ?? process.env), HOOKLINE_CLUSTER: JSON.stringify(options.identity ?? LOCAL_CLUSTER) };
+  const { interactive } = options;
   const { signal } = lifetime;
   let logStore: LogStore | undefined = undefined;
   const onLog = (line: LogLine): void => {
@@ -67,6 +68,8 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   logStore = new LogStore(stateDir, { onError });
   lifetime.defer(async () => logStore.close());
 
+  const inspection = options.inspect && (await openInspection(options.inspect));
+
   // An endpoint or kubeconfig that the user gave is tried first, so that a mistake in it is reported at once.
   const startAws = async (): Promise<LocalAws> =>
     lifetime.own((await import('./aws/resources.ts')).startLocalAws(deployment, awsEndpoint));
@@ -80,8 +83,9 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   // While the API server starts, the slow modules load, the project is built and Helm is installed.
   const builtAt = Date.now();
   const watcherBundle = join(workDir, 'watcher.mjs');
-  const buildProject = (): Promise<Build> => buildFor(options, join(workDir, 'build'));
-  const buildAndInstall = async (): Promise<Build> => {
+  const buildProject = async (): Promise<LocalBuild> =>
+    (await import('./build.ts')).buildLocally(options, { env, inspection }, join(workDir, 'build'));
+  const buildAndInstall = async (): Promise<LocalBuild> => {
     const build = await buildProject();
     if (build.manifest.functions.some(({ usesHelm }) => usesHelm)) await ensureHelm({ env, signal, onProgress });
     return build;
@@ -95,7 +99,17 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
     import('../project/index.ts').then(({ bundleWatcher }) => bundleWatcher(watcherBundle)),
   ]);
 
-  const context: PipelineContext = { deployment, workDir, env, signal, log, onLog, onProgress };
+  const context: PipelineContext = {
+    deployment,
+    workDir,
+    env,
+    signal,
+    log,
+    onLog,
+    onProgress,
+    inspection,
+    interactive,
+  };
   const identities = dryRun
     ? await (await import('./dry-run/identities.ts')).dryRunIdentities(cluster, context)
     : await serviceAccountIdentities(cluster, context);
@@ -108,12 +122,13 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   lifetime.defer(() => stack.stop());
 
   let current = { build: firstBuild, state: await stack.deploy(firstBuild) };
-  const deploy = async (build: Build): Promise<void> => void (current = { build, state: await stack.deploy(build) });
+  const deploy = async (build: LocalBuild): Promise<void> =>
+    void (current = { build, state: await stack.deploy(build) });
   const reloader = new Reloader(firstBuild, { build: buildProject, deploy, onReload, signal });
   lifetime.defer(() => reloader.stop());
   // This comes before the wait, because a save may fix a binding that the cluster refuses.
   if (options.reloadOnSave) reloader.reloadOnSave(projectDir, builtAt, log);
-  await stack.watcher.ready(signal);
+  await stack.started();
 
   return {
     get build() {
@@ -125,39 +140,12 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
     kubeconfigPath,
     cluster,
     aws,
+    inspection,
     async reload() {
       const reload = await reloader.reload();
-      if (reload.outcome === 'reloaded') await stack.watcher.ready(signal);
+      if (reload.outcome === 'reloaded') await stack.started();
       return reload;
     },
     stop: () => lifetime.end(),
   };
-}
-
-async function buildFor(
-  { projectDir, kubeconfig, adaptBuild, dryRun, webhookHost }: PipelineOptions,
-  outDir: string,
-): Promise<Build> {
-  const { buildProject } = await import('../project/index.ts');
-  const built = await buildProject({ projectDir, outDir, grantAllRights: kubeconfig === undefined });
-  const adapted = adaptBuild?.(built) ?? built;
-  if (dryRun) return withoutWebhooks(handlersOnly(adapted), () => true, 'not registered: a dry run has no webhooks');
-  if (webhookHost === undefined) return adapted;
-  // Every reader of the kind would depend on this machine, and a conversion has no failure policy.
-  const whyNot = 'not registered: dev converts only for an API server on this machine';
-  return withoutWebhooks(adapted, ({ type }) => type === 'conversion', whyNot);
-}
-
-/** Executables and Helm can reach the world in ways that no proxy sees, so each becomes a warning instead. */
-function handlersOnly(build: Build): Build {
-  const { functions } = build.manifest;
-  const handlers = functions.filter(({ runsPrograms }) => !runsPrograms);
-  const files = functions.flatMap(({ runsPrograms, hooks }) => (runsPrograms ? hooks.map(({ file }) => file) : []));
-  const notRun = [...new Set(files)].map((file) => ({ file, message: 'not run: a dry run is for handlers only' }));
-  const notInstalled = (build.manifest.crds ?? []).map(({ metadata }) => ({
-    file: 'functions',
-    message: `a dry run does not install or change the CRD ${metadata.name}`,
-  }));
-  const warnings = [...build.warnings, ...notRun, ...notInstalled];
-  return { ...build, manifest: { ...build.manifest, functions: handlers }, warnings };
 }

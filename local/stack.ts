@@ -1,15 +1,23 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openBucket } from '../core/aws/bucket.ts';
 import { hasInbox, inboxKey } from '../core/contract/inbox.ts';
-import type { Build } from '../project/index.ts';
 import { deliverySettings, HOLD_SECONDS } from '../core/contract/delivery-settings.ts';
 import type { FunctionEnvironment, SharedEnvironment, WatcherEnvironment } from '../core/contract/environment.ts';
 import type { FunctionSpec } from '../core/contract/manifest.ts';
+import type { ReviewEvent } from '../core/contract/review.ts';
+import { STATUS_KEY } from '../core/contract/saved-status.ts';
+import { watcherStatusSchema, type WatcherStatus } from '../core/contract/watcher-status.ts';
+import { readStored } from '../core/lib/stored-json.ts';
 import type { TelemetryEnvironment } from '../core/contract/telemetry.ts';
 import type { LocalAws } from './aws/resources.ts';
 import type { ClusterIdentities } from './cluster/identities.ts';
+import { INSPECTOR_HOST, isInspected, NO_TIME_LIMIT_SECONDS } from './debug/inspect.ts';
+import type { LocalBuild } from './environments.ts';
 import { toJsonText, writePrivateFile } from './files.ts';
 import { freePort } from './free-port.ts';
+import { HoldUps } from './hold-ups.ts';
 import { FunctionHost, type FunctionDefinition } from '../worker/pool/functions.ts';
 import type { PipelineContext, PipelineOptions } from './pipeline-types.ts';
 import { hookVariables, moduleVariables } from './programs/hook-variables.ts';
@@ -27,29 +35,35 @@ export interface StackOptions extends PipelineContext, Pick<PipelineOptions, 'dr
 
 /** Requests to an emulator cost nothing, so the watcher saves its status more often than on AWS. */
 const STATUS_SECONDS = 2;
+const STATUS_POLL_MS = 500;
 const LOOPBACK = '127.0.0.1';
 
 /** What `cdk deploy` would make of a build, on this machine. */
 export class LocalStack {
-  readonly watcher: WatcherProcess;
+  readonly #watcher: WatcherProcess;
   readonly #options: StackOptions;
   readonly #functions: FunctionHost;
   /** Absent for a dry run, which writes nothing to the cluster. */
   readonly #webhooks: LocalWebhooks | undefined;
   readonly #knownDirs = new Set<string>();
+  readonly #holdUps = new HoldUps();
+  #inspectedFunction: string | undefined;
   /** The same after every reload, so that a scraper keeps its target. */
   #watcherPort: number | undefined;
 
   constructor(options: StackOptions) {
     this.#options = options;
-    this.#functions = new FunctionHost(options.aws.sqs, options.onLog);
-    if (!options.dryRun) this.#webhooks = new LocalWebhooks({ ...options, functions: this.#functions });
-    this.watcher = new WatcherProcess(options.watcherBundle, options);
+    this.#functions = new FunctionHost(options.aws.sqs, (line) => {
+      this.#holdUps.note(line);
+      options.onLog(line);
+    });
+    if (!options.dryRun) this.#webhooks = new LocalWebhooks({ ...options, invoke: this.#review.bind(this) });
+    this.#watcher = new WatcherProcess(options.watcherBundle, options);
   }
 
   /** Calls must not overlap. The new watcher carries on from the old one's checkpoint. */
-  async deploy({ manifest, functionDirs }: Build): Promise<DevState> {
-    const { aws, identities, saveState } = this.#options;
+  async deploy({ manifest, functionDirs, environments }: LocalBuild): Promise<DevState> {
+    const { aws, identities, saveState, inspection } = this.#options;
     const queueUrls: Record<string, string> = {};
     for (const spec of manifest.functions) queueUrls[spec.name] = await aws.ensureQueue(spec);
     const inboxUrls: Record<string, string> = {};
@@ -62,10 +76,11 @@ export class LocalStack {
     await this.#webhooks?.unregisterAllBut(manifest);
     await this.#functions.keepOnly(Object.keys(queueUrls));
     await identities.apply(manifest);
+    this.#inspectedFunction = manifest.functions.find((spec) => isInspected(spec, inspection))?.name;
     for (const spec of manifest.functions) {
-      this.#functions.put(await this.#define(spec, functionDirs[spec.name]!, state));
+      this.#functions.put(await this.#define(spec, functionDirs[spec.name]!, environments[spec.name], state));
     }
-    await this.watcher.stop();
+    await this.#watcher.stop();
     const inboxes = Object.entries(inboxUrls).map(([name, url]) => [inboxKey(name), url] as const);
     const own: WatcherEnvironment & TelemetryEnvironment = {
       ...this.#sharedVariables(),
@@ -80,18 +95,53 @@ export class LocalStack {
       HOOKLINE_STATUS_SECONDS: String(STATUS_SECONDS),
       HOOKLINE_DLQ_URL: aws.deadLetterQueueUrl,
     };
-    this.watcher.start(this.#environment({ ...own }));
+    this.#watcher.start(this.#environment(this.#options.env, { ...own }));
     await this.#webhooks?.register(manifest);
     await this.#deleteStaleCode(Object.values(functionDirs));
     return state;
   }
 
-  async stop(): Promise<void> {
-    await this.#webhooks?.stop();
-    await Promise.all([this.watcher.stop(), this.#functions.keepOnly([])]);
+  /** Resolves when the watcher is ready. A person is not kept waiting for what is stuck, but is told of it. */
+  async started(): Promise<void> {
+    const { interactive, signal, log } = this.#options;
+    const ready = this.#watcher.ready(signal).then(() => true);
+    if (!interactive) return void (await ready);
+    const began = Date.now();
+    while (!(await Promise.race([ready, sleep(STATUS_POLL_MS, false)]))) {
+      const status = await this.#statusSince(began);
+      const holdUps = status && !status.ready ? this.#holdUps.in(status, Date.now() - began) : [];
+      for (const { message, reason } of holdUps) log.warn(message, { reason });
+      if (holdUps.length > 0) return;
+    }
   }
 
-  async #define(spec: FunctionSpec, dir: string, { queueUrls, inboxUrls }: DevState): Promise<FunctionDefinition> {
+  async stop(): Promise<void> {
+    await this.#webhooks?.stop();
+    await Promise.all([this.#watcher.stop(), this.#functions.keepOnly([])]);
+  }
+
+  /** An emulator of the user's may still hold the status of an earlier session. */
+  async #statusSince(time: number): Promise<WatcherStatus | undefined> {
+    const { aws, signal } = this.#options;
+    const text = await openBucket(aws.bucket, aws.s3)
+      .read(STATUS_KEY, signal)
+      .catch(() => undefined);
+    const status = readStored(watcherStatusSchema, text);
+    return status && Date.parse(status.time) >= time ? status : undefined;
+  }
+
+  /** The API server gives up on a review that is paused, but the user can still step through the rest of it. */
+  #review(name: string, event: ReviewEvent, signal: AbortSignal): Promise<unknown> {
+    const unlimited = { review: { ...event.review, timeLimitMs: NO_TIME_LIMIT_SECONDS * 1000 } };
+    return this.#functions.invoke(name, name === this.#inspectedFunction ? unlimited : event, signal);
+  }
+
+  async #define(
+    spec: FunctionSpec,
+    dir: string,
+    variables: NodeJS.ProcessEnv | undefined,
+    { queueUrls, inboxUrls }: DevState,
+  ): Promise<FunctionDefinition> {
     const { name, memoryMb, maxConcurrency } = spec;
     const queueUrl = queueUrls[name]!;
     const kubeconfig = this.#options.identities.functionKubeconfig(name);
@@ -102,16 +152,27 @@ export class LocalStack {
       HOOKLINE_DLQ_URL: this.#options.aws.deadLetterQueueUrl,
       HOOKLINE_KUBECONFIG: kubeconfig,
     };
-    const forHooks = await this.#programVariables(spec);
+    const users = { ...this.#options.env, ...variables };
+    const forHooks = await this.#programVariables(spec, users);
     // KUBECONFIG keeps any tool that a handler runs away from the user's current context.
-    const env = this.#environment({ ...own, ...forHooks, KUBECONFIG: kubeconfig, AWS_LAMBDA_FUNCTION_NAME: name });
+    const env = this.#environment(users, {
+      ...own,
+      ...forHooks,
+      KUBECONFIG: kubeconfig,
+      AWS_LAMBDA_FUNCTION_NAME: name,
+    });
     const timeoutSeconds = deliverySettings(spec).lambdaTimeoutSeconds;
     const holdSeconds = spec.pod && HOLD_SECONDS;
-    return { name, queueUrl, maxConcurrency, holdSeconds, config: { dir, env, memoryMb, timeoutSeconds } };
+    const { inspection } = this.#options;
+    const inspectAt = isInspected(spec, inspection) ? `${INSPECTOR_HOST}:${inspection.port}` : undefined;
+    return { name, queueUrl, maxConcurrency, holdSeconds, config: { dir, env, memoryMb, timeoutSeconds, inspectAt } };
   }
 
-  async #programVariables({ runsPrograms, usesHelm }: FunctionSpec): Promise<NodeJS.ProcessEnv> {
-    const { env, workDir, onProgress, signal } = this.#options;
+  async #programVariables(
+    { runsPrograms, usesHelm }: FunctionSpec,
+    env: NodeJS.ProcessEnv,
+  ): Promise<NodeJS.ProcessEnv> {
+    const { workDir, onProgress, signal } = this.#options;
     if (usesHelm) return moduleVariables(env, workDir, { onProgress, signal });
     return runsPrograms ? hookVariables(env, workDir) : {};
   }
@@ -121,8 +182,8 @@ export class LocalStack {
   }
 
   /** No AWS setting of the user's is passed on, so nothing can lead a process to a real account. */
-  #environment(own: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-    const inherited = Object.entries(this.#options.env).filter(([name]) => !name.startsWith('AWS_'));
+  #environment(users: NodeJS.ProcessEnv, own: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    const inherited = Object.entries(users).filter(([name]) => !name.startsWith('AWS_'));
     return { ...Object.fromEntries(inherited), ...this.#options.aws.variables, ...own };
   }
 

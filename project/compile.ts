@@ -13,6 +13,7 @@ import { manifestOf, type Crd, type Manifest } from '../core/contract/manifest.t
 import { crdsOf } from './crds.ts';
 import { discoverProject } from './discover.ts';
 import { ENGINES } from './engines.ts';
+import { environmentFaults } from './environment.ts';
 import { functionNameOf, nameFaults } from './function-names.ts';
 import { loadConfig, type ProjectConfig } from './read-config.ts';
 import { webhookFaults, webhookWarnings } from './webhooks.ts';
@@ -21,6 +22,8 @@ export interface CompileOptions {
   readonly projectDir: string;
   /** For a throw-away cluster: grants also the rights that the project has not opted in to. */
   readonly grantAllRights?: boolean;
+  /** Changes each function before the manifest is made of it, as `dev` does for a debugger. */
+  readonly adaptFunction?: (compiled: CompiledFunction) => Promise<CompiledFunction>;
   /** Default: Hookline's own. */
   readonly engines?: readonly Engine[];
 }
@@ -45,8 +48,9 @@ export async function compileProject(options: CompileOptions): Promise<CompiledP
   const { config, inputs, outputs, crds } = await withCodeLoader(options.projectDir, (loader) =>
     runEngines(loader, options),
   );
+  const { adaptFunction = (compiled) => compiled } = options;
   const withRuntimes = outputs.flatMap(({ engine: { runtime }, functions: own }) =>
-    own.map(async (compiled) => ({ ...(await withNeeds(compiled)), runtime })),
+    own.map(async (compiled) => ({ ...(await withNeeds(compiled).then(adaptFunction)), runtime })),
   );
   const functions = (await Promise.all(withRuntimes)).sort((a, b) => (a.spec.name < b.spec.name ? -1 : 1));
   const summaries = outputs.flatMap(({ engine, summary }) => (summary ? [[engine.kind, summary] as const] : []));
@@ -95,8 +99,17 @@ async function runEngines(
   ]);
   const reserved = engines.filter(isFolderEngine).map(({ kind }) => kind);
   faults.add(nameFaults(files, reserved));
-  faults.add(webhookFaults(outputs.flat().flatMap(({ functions }) => functions.map(({ spec }) => spec))));
+  const specs = outputs.flat().flatMap(({ functions }) => functions.map(({ spec }) => spec));
+  faults.add(webhookFaults(specs));
   const crds = await crdsOf(files, faults);
+  faults.throwIfAny();
+  // Only now, since a function that has a fault of its own is missing from the list.
+  faults.add(
+    environmentFaults(
+      config.environment ?? {},
+      specs.map(({ name }) => name),
+    ),
+  );
   faults.throwIfAny();
   return { config, inputs: configured!.inputs, outputs: outputs.flat(), crds };
 }

@@ -7,6 +7,7 @@ import { validate } from '../compiler/schemas/validate.ts';
 import { CONFIG_FILE } from '../core/contract/file-names.ts';
 import { discoverProject } from './discover.ts';
 import { ENGINES } from './engines.ts';
+import { environmentSchema } from './environment.ts';
 import { checkFleet, fleetShape } from './fleet-schema.ts';
 
 type EngineSections = {
@@ -17,7 +18,11 @@ const webhooksSchema = fields({ exemptNamespaces: z.array(namespaceName).optiona
 
 /** `hookline.config.ts`, validated. */
 export type ProjectConfig = z.output<z.ZodObject<typeof fleetShape>> &
-  EngineSections & { readonly defaults?: Settings; readonly webhooks?: z.output<typeof webhooksSchema> };
+  EngineSections & {
+    readonly defaults?: Settings;
+    readonly environment?: z.output<typeof environmentSchema>;
+    readonly webhooks?: z.output<typeof webhooksSchema>;
+  };
 
 export function configSchema(engines: readonly Engine[] = ENGINES): z.ZodType<ProjectConfig> {
   const sections = engines.flatMap(({ kind, configSchema: schema }) =>
@@ -27,6 +32,7 @@ export function configSchema(engines: readonly Engine[] = ENGINES): z.ZodType<Pr
     defaults: settingsSchema.optional(),
     ...Object.fromEntries(sections),
     webhooks: webhooksSchema.optional(),
+    environment: environmentSchema.optional(),
     ...fleetShape,
   };
   return fields(shape).superRefine(checkFleet);

@@ -16,6 +16,8 @@ interface DevFlags {
   readonly dryRun?: boolean;
   readonly webhookHost?: string;
   readonly as?: string;
+  readonly inspect?: string;
+  readonly inspectPort?: number;
   readonly json?: boolean;
 }
 
@@ -34,12 +36,15 @@ export function devCommand(): Command {
         hostName,
       )
       .option('--as <cluster>', 'act as this cluster of hookline.config.ts, with its stage and classes')
+      .option('--inspect <hook>', "run this function under Node's inspector, with no time limit")
+      .option('--inspect-port <port>', 'where the inspector listens on 127.0.0.1 (default: 9229 if free)', portNumber)
       .addOption(stateOption())
       .addOption(jsonOption('print the raw JSON log lines'))
       .addHelpText(
         'after',
         examples(
           'hookline dev',
+          'hookline dev --inspect greet',
           '# See what the handlers would do to a real cluster',
           'hookline dev --dry-run --kubeconfig ~/.kube/prod',
         ),
@@ -53,13 +58,15 @@ async function dev(flags: DevFlags): Promise<void> {
   if (dryRun && !flags.kubeconfig) throw new UserError('--dry-run needs a cluster to look at: add --kubeconfig FILE');
   if (flags.webhookHost && !flags.kubeconfig)
     throw new UserError('--webhook-host is for a cluster of your own: add --kubeconfig FILE');
+  if (flags.inspectPort && flags.inspect === undefined)
+    throw new UserError('--inspect-port needs a function to inspect: add --inspect HOOK');
   const interrupted = interruptionSignal();
   const [{ startPipeline }, { devDisplay }] = await Promise.all([
     import('../../local/pipeline.ts'),
     import('../display/dev-display.ts'),
   ]);
   const identity = flags.as === undefined ? undefined : await identityIn(flags.project, flags.as);
-  const { onReady, onStartEnded, ...listeners } = devDisplay({ json, dryRun });
+  const { onReady, onStartEnded, ...listeners } = devDisplay({ json, dryRun, projectDir: flags.project });
   const failed = new AbortController();
   const ended = AbortSignal.any([interrupted, failed.signal]);
 
@@ -72,6 +79,8 @@ async function dev(flags: DevFlags): Promise<void> {
     dryRun,
     awsEndpoint: flags.awsEndpoint,
     reloadOnSave: true,
+    interactive: true,
+    inspect: flags.inspect === undefined ? undefined : { name: flags.inspect, port: flags.inspectPort },
     signal: interrupted,
     onFailure: (error) => failed.abort(error),
     ...listeners,
@@ -101,6 +110,11 @@ async function identityIn(projectDir: string, name: string): Promise<ClusterIden
 function hostName(text: string): string {
   if (isIP(text) || /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/i.test(text)) return text.toLowerCase();
   throw new InvalidArgumentError('Write an IP address or a name, such as host.docker.internal, with no port.');
+}
+
+function portNumber(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Write a number from 1 to 65535.');
 }
 
 function endpointUrl(text: string): string {

@@ -3,6 +3,8 @@ import type { Build } from '../../project/index.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import { createLogger } from '../../core/lib/log.ts';
 import type { LogLine } from '../../core/process/log-lines.ts';
+import { INSPECTOR_HOST } from '../../local/debug/inspect.ts';
+import type { DevState } from '../../local/state.ts';
 import type { Pipeline } from '../../local/pipeline-types.ts';
 import type { Reload } from '../../local/reload/reloader.ts';
 import { startProgress } from '../progress.ts';
@@ -18,8 +20,16 @@ export interface DevDisplay {
   readonly onReady: (pipeline: Pipeline) => void;
 }
 
+export interface DisplayOptions {
+  readonly json: boolean;
+  readonly dryRun: boolean;
+  readonly projectDir: string;
+}
+
+const MAX_QUEUES_SHOWN = 5;
+
 /** With `json`, stdout has JSON lines alone, and what is meant for people goes to stderr. */
-export function devDisplay({ json, dryRun }: { readonly json: boolean; readonly dryRun?: boolean }): DevDisplay {
+export function devDisplay({ json, dryRun, projectDir }: DisplayOptions): DevDisplay {
   const stream = json ? process.stderr : process.stdout;
   const paint = painterFor(stream);
   const progress = startProgress('Starting');
@@ -48,7 +58,7 @@ export function devDisplay({ json, dryRun }: { readonly json: boolean; readonly 
     onStartEnded: progress.stop,
 
     onLog(line) {
-      const text = json ? line.json : formatLogLine(line, paint);
+      const text = json ? line.json : formatLogLine(withRelativeStack(line, projectDir), paint);
       if (text !== undefined) writeLine(process.stdout, text);
     },
 
@@ -61,7 +71,7 @@ export function devDisplay({ json, dryRun }: { readonly json: boolean; readonly 
       record.info('reloaded');
     },
 
-    onReady({ build, cluster, state, kubeconfigPath }) {
+    onReady({ build, cluster, state, kubeconfigPath, inspection }) {
       warnAbout(build);
       const note = dryRun ? ' (dry run: nothing is written)' : cluster.isThrowAway ? ' (throw-away)' : '';
       say(`  cluster  ${oneLine(cluster.access.cluster.server)}${note}`);
@@ -69,7 +79,10 @@ export function devDisplay({ json, dryRun }: { readonly json: boolean; readonly 
       if (!dryRun)
         say(`  kubectl  ${shellWord(cluster.kubectl ?? 'kubectl')} --kubeconfig ${shellWord(kubeconfigPath)}`);
       say(`  SQS, S3  ${oneLine(state.endpoint)}`);
+      for (const line of queueLines(state)) say(line);
       say(`  metrics  ${state.watcherUrl}/metrics`);
+      if (inspection)
+        say(`  inspect  ${INSPECTOR_HOST}:${inspection.port} (${oneLine(inspection.name)}, with no time limit)`);
       const hint = build.manifest.functions.length > 0 ? 'Save a file to reload' : 'Save a handler in functions/';
       // Never coloured: scripts wait for a line that starts with this word.
       say(`ready: ${summarize(build.manifest)}. ${hint}; Ctrl-C stops.`);
@@ -78,7 +91,24 @@ export function devDisplay({ json, dryRun }: { readonly json: boolean; readonly 
   };
 }
 
+function withRelativeStack(line: LogLine, projectDir: string): LogLine {
+  const { record } = line;
+  if (typeof record?.stack !== 'string') return line;
+  return { ...line, record: { ...record, stack: record.stack.replaceAll(`${projectDir}/`, '') } };
+}
+
+/** The AWS CLI pays no heed to a queue URL's host. Without these flags it would go to AWS, with the user's credentials. */
+function queueLines({ endpoint, region, queueUrls, deadLetterQueueUrl }: DevState): string[] {
+  const urls = Object.values(queueUrls);
+  const rest = urls.length > MAX_QUEUES_SHOWN ? [`and ${urls.length - MAX_QUEUES_SHOWN} more`] : [];
+  const queues = [deadLetterQueueUrl, ...urls.slice(0, MAX_QUEUES_SHOWN), ...rest];
+  return [
+    `  aws      aws --endpoint-url ${shellWord(endpoint)} --region ${region} --no-sign-request sqs list-queues`,
+    ...queues.map((url, index) => `  ${(index === 0 ? 'queues' : '').padEnd(7)}  ${oneLine(url)}`),
+  ];
+}
+
 /** So that the line can be pasted into a shell. */
 function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${oneLine(text).replaceAll("'", `'\\''`)}'`;
+  return /^[\w.:/-]+$/.test(text) ? text : `'${oneLine(text).replaceAll("'", `'\\''`)}'`;
 }

@@ -9,7 +9,7 @@ export interface StarterFile {
 
 export const TEST_COMMAND = 'node --test';
 export const CDK_APP = 'cdk/app.mjs';
-export const IGNORED = ['node_modules/', 'cdk.out/', '.hookline/'];
+export const IGNORED = ['node_modules/', 'cdk.out/', '.hookline/', '.env.*'];
 
 const PACKAGE_ROOT = join(import.meta.dirname, '../..');
 /** The test and the app are `.mjs`, so that plain Node runs them whatever an existing package.json says. */

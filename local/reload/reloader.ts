@@ -1,24 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ProjectError } from '../../compiler/faults.ts';
-import type { Build } from '../../project/index.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import type { Logger } from '../../core/lib/log.ts';
+import type { LocalBuild } from '../environments.ts';
 import { SourceWatcher } from './sources.ts';
 
 /** An editor may save in several steps, or several files at once. */
 const DEBOUNCE_MS = 50;
 
 export type Reload =
-  | { readonly outcome: 'reloaded'; readonly build: Build }
+  | { readonly outcome: 'reloaded'; readonly build: LocalBuild }
   /** The project builds to what is running. `recovered` says that the try before this one failed. */
   | { readonly outcome: 'unchanged'; readonly recovered: boolean }
   /** A `ProjectError` leaves the last good build running. */
   | { readonly outcome: 'failed'; readonly error: unknown };
 
 export interface ReloaderOptions {
-  readonly build: () => Promise<Build>;
-  readonly deploy: (build: Build) => Promise<void>;
+  readonly build: () => Promise<LocalBuild>;
+  readonly deploy: (build: LocalBuild) => Promise<void>;
   readonly onReload?: (reload: Reload) => void;
   /** Ends all reloading. */
   readonly signal: AbortSignal;
@@ -28,12 +28,12 @@ export interface ReloaderOptions {
 export class Reloader {
   readonly #options: ReloaderOptions;
   /** Undefined after a deployment that failed half way. */
-  #deployed: Build | undefined;
+  #deployed: LocalBuild | undefined;
   #sources: SourceWatcher | undefined;
   #failedLast = false;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(deployed: Build, options: ReloaderOptions) {
+  constructor(deployed: LocalBuild, options: ReloaderOptions) {
     this.#deployed = deployed;
     this.#options = options;
   }
@@ -91,6 +91,7 @@ export class Reloader {
   }
 }
 
-function isSame(a: Build, b: Build): boolean {
-  return a.manifest.revision === b.manifest.revision && isDeepStrictEqual(a.functionDirs, b.functionDirs);
+function isSame(a: LocalBuild, b: LocalBuild): boolean {
+  const partsOf = (build: LocalBuild): unknown => [build.manifest.revision, build.functionDirs, build.environments];
+  return isDeepStrictEqual(partsOf(a), partsOf(b));
 }

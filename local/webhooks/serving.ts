@@ -8,6 +8,7 @@ import {
   type WebhookPlan,
   type WebhookStatus,
 } from '../../core/contract/webhook-plan.ts';
+import type { ReviewEvent } from '../../core/contract/review.ts';
 import { isAdmission } from '../../core/contract/webhook.ts';
 import { kubeconfigFileCredentials } from '../../core/kube/kubeconfig.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
@@ -16,7 +17,6 @@ import { Registrar } from '../../webhooks/registrar.ts';
 import type { Route } from '../../webhooks/routes.ts';
 import { WebhookServer } from '../../webhooks/server.ts';
 import { statusCopier } from '../../webhooks/status-copy.ts';
-import type { FunctionHost } from '../../worker/pool/functions.ts';
 import type { LocalAws } from '../aws/resources.ts';
 import type { ClusterIdentities } from '../cluster/identities.ts';
 import type { PipelineContext } from '../pipeline-types.ts';
@@ -26,10 +26,10 @@ const LOOPBACK = '127.0.0.1';
 const PASSES = 5;
 const PAUSE_MS = 200;
 
-export interface ServingOptions extends Pick<PipelineContext, 'deployment' | 'log'> {
+export interface ServingOptions extends Pick<PipelineContext, 'deployment' | 'log' | 'interactive'> {
   readonly aws: LocalAws;
   readonly identities: ClusterIdentities;
-  readonly functions: FunctionHost;
+  readonly invoke: (functionName: string, event: ReviewEvent, signal: AbortSignal) => Promise<unknown>;
   /** Where the API server finds this machine. Default: 127.0.0.1. */
   readonly webhookHost?: string | undefined;
 }
@@ -44,7 +44,7 @@ export interface Serving {
 
 /** The listener and the registrar of the watcher's Pods, in this process and with the watcher's rights. */
 export async function startServing(options: ServingOptions): Promise<Serving> {
-  const { deployment, aws, identities, functions, log, webhookHost: host = LOOPBACK } = options;
+  const { deployment, aws, identities, invoke, log, webhookHost: host = LOOPBACK } = options;
   const { namespace } = identities;
   const transport = new KubeTransport(kubeconfigFileCredentials(identities.watcherKubeconfig));
   const stopping = new AbortController();
@@ -54,7 +54,7 @@ export async function startServing(options: ServingOptions): Promise<Serving> {
   const server = new WebhookServer({
     transport,
     secret: { namespace, name: webhookServerName(deployment) },
-    invoke: (route, event, signal) => functions.invoke(route.function, event, signal),
+    invoke: (route, event, signal) => invoke(route.function, event, signal),
     deniesOnFailure: (route) => plan?.onlyForUser !== undefined && failsClosed(plan, route),
     log,
   });
@@ -84,9 +84,11 @@ export async function startServing(options: ServingOptions): Promise<Serving> {
       running ??= registrar.run();
       if (areAllInForce(status)) return;
       const faults = status?.functions.flatMap(({ name, reason }) => (reason ? `${name}: ${reason}` : [])) ?? [];
-      // The rest of a project is still of use in a cluster that cannot call this machine.
-      if (plan.onlyForUser === undefined) throw new UserError(['Cannot register the webhooks', ...faults].join('\n'));
-      log.warn(`some webhooks are not in force. The API server must reach ${host}, port ${port}: see --webhook-host`);
+      // The rest of a project is still of use in a cluster that cannot call this machine, or beside a broken function.
+      if (plan.onlyForUser !== undefined)
+        log.warn(`some webhooks are not in force. The API server must reach ${host}, port ${port}: see --webhook-host`);
+      else if (options.interactive) log.warn('some webhooks are not in force', { reason: faults.join('; ') });
+      else throw new UserError(['Cannot register the webhooks', ...faults].join('\n'));
     },
     async stop(unregister) {
       stopping.abort();

@@ -16,11 +16,14 @@ export class InstancePool {
   #config: FunctionConfig;
   #loading = false;
   #closed = false;
+  /** A debugger needs an instance before any event does. */
+  #isInstanceWanted = false;
 
   constructor(config: FunctionConfig, idle: IdleInstances, onLine: (line: string) => void) {
     this.#config = config;
     this.#idle = idle;
     this.#onLine = onLine;
+    this.#startForDebugger();
   }
 
   /** The code folders that an instance is running, or will run next. */
@@ -35,6 +38,7 @@ export class InstancePool {
     for (const instance of this.#instances) {
       if (this.#idle.remove(instance)) void instance.child.stop();
     }
+    this.#startForDebugger();
   }
 
   /** Rejects if the code does not load. */
@@ -42,18 +46,19 @@ export class InstancePool {
     this.#offer(await this.#acquire());
   }
 
-  /** `signal` kills the instance, which fails the invocation. */
+  /** `signal` kills the instance, which fails the invocation, unless it is being inspected. */
   async invoke(event: unknown, signal?: AbortSignal): Promise<unknown> {
     const instance = await this.#acquire();
     let killed: Promise<void> | undefined;
     const kill = (): void => void (killed = instance.child.stop());
-    signal?.addEventListener('abort', kill);
+    if (!instance.config.inspectAt) signal?.addEventListener('abort', kill);
     try {
       signal?.throwIfAborted();
       return await instance.invoke(event);
     } finally {
       signal?.removeEventListener('abort', kill);
       if (!killed) this.#offer(instance);
+      if (!instance.child.running) this.#startForDebugger();
     }
   }
 
@@ -72,16 +77,26 @@ export class InstancePool {
     });
   }
 
+  #startForDebugger(): void {
+    if (!this.#config.inspectAt || this.#closed) return;
+    this.#isInstanceWanted = true;
+    this.#grow();
+  }
+
   /** Starts one instance at a time. Most runs are far shorter than a start, so a warm instance often clears a burst. */
   #grow(): void {
     if (this.#closed) this.#waiters.splice(0).forEach(({ reject }) => reject(new Error('the function has stopped')));
-    if (this.#loading || this.#waiters.length === 0) return;
+    if (this.#closed || this.#loading || (this.#waiters.length === 0 && !this.#isInstanceWanted)) return;
+    // Only one can have the inspector's port.
+    if (this.#config.inspectAt && this.#instances.size > 0) return;
+    this.#isInstanceWanted = false;
     this.#loading = true;
     const instance = new Instance(this.#config, this.#onLine);
     this.#instances.add(instance);
     void instance.child.exited.then(() => {
       this.#instances.delete(instance);
       this.#idle.remove(instance);
+      this.#grow();
     });
     void instance.loaded
       .then(

@@ -17,6 +17,8 @@ export interface FunctionConfig {
   readonly timeoutSeconds: number;
   /** Each instance gets a TMPDIR in this folder, which is deleted when the instance ends, as /tmp is on Lambda. */
   readonly tempDir?: string;
+  /** `HOST:PORT` for Node's inspector. The function then has one instance, which stays up for the debugger. */
+  readonly inspectAt?: string | undefined;
 }
 
 interface Reply {
@@ -33,17 +35,18 @@ export class Instance {
   #onReply: ((reply: Reply) => void) | undefined;
 
   constructor(config: FunctionConfig, onLine: (line: string) => void) {
-    const { dir, memoryMb, tempDir } = config;
+    const { dir, memoryMb, tempDir, inspectAt } = config;
     const ownTemp = tempDir && mkdtempSync(join(tempDir, 'i'));
     const env = { ...config.env, ...(ownTemp && { TMPDIR: ownTemp }) };
     this.config = config;
     // DEP0040 is about punycode, which a dependency of client-node loads at every start.
     const args = [`--max-old-space-size=${memoryMb}`, '--disable-warning=DEP0040', BOOTSTRAP];
+    if (inspectAt) args.unshift(`--inspect=${inspectAt}`);
     this.child = new Child(process.execPath, args, { cwd: dir, env, ipc: true, onLine });
     this.child.process.on('message', (reply: Reply) => this.#onReply?.(reply));
     void this.child.exited.then(({ description }) => this.#onReply?.({ error: `the process ${description}` }));
     if (ownTemp) void this.child.exited.then(() => rm(ownTemp, { recursive: true, force: true })).catch(() => {});
-    this.loaded = this.#nextReply(LOAD_SECONDS);
+    this.loaded = this.#nextReply(inspectAt ? config.timeoutSeconds : LOAD_SECONDS);
   }
 
   invoke(event: unknown): Promise<unknown> {
