@@ -136,8 +136,9 @@ function laneOf({ hook, binding }: Address, ownLane: string): string {
   return hook.lane === 'single' ? `hook/${hook.name}` : ownLane;
 }
 
-function eventOf(address: Address, { identity, lane, time, subject }: Occurrence, body: EventBody): HooklineEvent {
+function eventOf(address: Address, { identity, lane, time, ...about }: Occurrence, body: EventBody): HooklineEvent {
   const { deployment, hook, binding } = address;
+  const subject = hook.subject ?? about.subject;
   const id = hashOf(deployment, hook.name, binding.name, body.type, ...identity);
   const finalizer = finalizerOf(address);
   const envelope = {

@@ -31,6 +31,7 @@ export function modulesSpec(
       ...common,
       name: scope.name,
       file: scope.dir,
+      subject: `Module/${scope.name}`,
       revision: catalog.revision,
       bindings: ownBindings(scope, catalog).map((binding) => ({ ...binding, queue: laneOf(scope) })),
     },
