@@ -14,7 +14,8 @@ import { SecretMask } from '../../core/lib/secret-mask.ts';
 import type { Json } from './change.ts';
 import { LeaseInMemory } from './lease.ts';
 import { DRY_RUN_WRITE, type DryRunWrite } from './report.ts';
-import { describeCall, hasNoDryRun, resourceCallOf, segmentsOf, type ResourceCall } from './request.ts';
+import { resourceCallOf, segmentsOf, type ResourceCall } from '../../core/kube/resource-call.ts';
+import { describeCall, hasNoDryRun } from './request.ts';
 import { DryWrites, refusal, requireRule } from './writes.ts';
 
 export type Caller =

@@ -6,7 +6,8 @@ import type { Rule } from '../../core/contract/manifest.ts';
 import type { SecretMask } from '../../core/lib/secret-mask.ts';
 import { diffOf, type Json } from './change.ts';
 import type { DryRunWrite } from './report.ts';
-import { describeCall, rulesAllow, type ResourceCall } from './request.ts';
+import type { ResourceCall } from '../../core/kube/resource-call.ts';
+import { describeCall, rulesAllow } from './request.ts';
 
 export interface Write {
   readonly call: ResourceCall;
