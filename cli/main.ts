@@ -9,8 +9,12 @@ import { dlqCommand } from './commands/dlq.ts';
 import { diffCommand } from './commands/diff.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { finalizersCommand } from './commands/finalizers.ts';
+import { historyCommand } from './commands/history.ts';
 import { initCommand } from './commands/init.ts';
+import { logsCommand } from './commands/logs.ts';
 import { manifestsCommand } from './commands/manifests.ts';
+import { pauseCommand, resumeCommand } from './commands/pause.ts';
+import { retriesCommand } from './commands/retries.ts';
 import { runCommand } from './commands/run.ts';
 import { statusCommand } from './commands/status.ts';
 import { valuesCommand } from './commands/values.ts';
@@ -27,7 +31,12 @@ const GROUPS: Readonly<Record<string, readonly (() => Command)[]>> = {
   'Operate:': [
     statusCommand,
     doctorCommand,
+    logsCommand,
+    historyCommand,
+    retriesCommand,
     dlqCommand,
+    pauseCommand,
+    resumeCommand,
     runCommand,
     valuesCommand,
     diffCommand,

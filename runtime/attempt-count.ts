@@ -56,6 +56,11 @@ export class AttemptCount {
     this.isCounted = true;
   }
 
+  /** For a receive that runs nothing, and ends the event. */
+  setUsed(attempts: number): void {
+    this.ofMessage = attempts - this.earlier;
+  }
+
   /** Takes this attempt back, because the hook did not get to run. */
   async refund(limitMs: number): Promise<void> {
     if (this.isCounted)

@@ -16,6 +16,7 @@ import { ReplacedCodeError } from './revision-check.ts';
 import { withinRun } from './run-scope.ts';
 import type { Run, Runner, RunResult } from './runner.ts';
 import { openStore } from './store.ts';
+import { recordingWrites } from './telemetry/writes.ts';
 import { openRunMetrics } from './telemetry/run-metrics.ts';
 
 export interface Attempt extends Pick<Run, 'requeueIfReplaced'> {
@@ -89,6 +90,7 @@ export async function runAttempt(invocation: RoutedInvocation, attempt: Attempt)
       freshness: message.freshness,
       waitedMs: Date.now() - message.sentAt,
       kube,
+      discovery,
       bucket,
       signal,
       runHook,
@@ -99,7 +101,9 @@ export async function runAttempt(invocation: RoutedInvocation, attempt: Attempt)
       : { kind: 'skipped', reason: result.skipped };
   }
 
-  const outcome = await withinDeadline(deadline, timeLimitMs, log, () => work().catch(outcomeOfError));
+  const outcome = await withinDeadline(deadline, timeLimitMs, log, () =>
+    recordingWrites(invocation.writes, work).catch(outcomeOfError),
+  );
 
   const dimensions = hookDimensions(deployment, hook.name);
   embeddedMetricLines(USER_METRIC_NAMESPACE, dimensions, series(), Date.now()).forEach(writeToStdout);

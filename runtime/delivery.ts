@@ -1,4 +1,5 @@
 import type { FunctionSpec } from '../core/contract/manifest.ts';
+import type { RetryNote } from '../core/contract/retry-note.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { AttemptCount } from './attempt-count.ts';
 import { runAttempt, TimeoutError } from './attempt.ts';
@@ -6,17 +7,19 @@ import { LastRuns, tickWakeUp } from './covered-wake-ups.ts';
 import type { Invocation, RoutedInvocation } from './invocation.ts';
 import { readMessage, type SqsRecord } from './message.ts';
 import { isOutage } from './outage.ts';
+import { PauseCheck } from './pause-check.ts';
 import {
   actionFor,
   actionForLoadFailure,
   actionForOutage,
+  actionForPause,
   actionForRemovedBinding,
   actionForRequeue,
   keepsCrashing,
   type Outcome,
   type Progress,
 } from './queue-action.ts';
-import { updateRetryNote } from './retry-note.ts';
+import { RetryNotes } from './retry-note.ts';
 import { RevisionCheck } from './revision-check.ts';
 import { routeOf } from './routing.ts';
 import type { Runner } from './runner.ts';
@@ -43,6 +46,7 @@ export class Delivery {
   readonly #load: () => Promise<Runner>;
   readonly #revisions: RevisionCheck;
   readonly #lastRuns: LastRuns;
+  readonly #pauses: PauseCheck;
 
   constructor(spec: FunctionSpec, services: Services, load: () => Promise<Runner>) {
     this.#spec = spec;
@@ -50,6 +54,7 @@ export class Delivery {
     this.#load = load;
     this.#revisions = new RevisionCheck(spec, services);
     this.#lastRuns = new LastRuns(new Markers(services));
+    this.#pauses = new PauseCheck(services);
   }
 
   /** Resolves to whether the message may leave its queue. */
@@ -61,18 +66,20 @@ export class Delivery {
     const route = routeOf(record.body, spec);
     const attempts = new AttemptCount(services, message, earlierFailures(route, message));
     const { log, tail } = openRunLog({ spec, services, route, attempts });
-    const invocation = { spec, services, lambda, message, route, attempts, findings: {}, log };
+    const invocation = { spec, services, lambda, message, route, attempts, findings: {}, writes: [], log };
+    const notes = await RetryNotes.open(invocation);
 
-    const { decision, report } = withReport(invocation, await this.#decide(invocation));
+    const { decision, report } = withReport(invocation, await this.#decide(invocation, notes));
     if (decision.kind === 'requeue') await refundAttempt(invocation);
     const settlement = await settle(invocation, decision, tail, report);
-    await updateRetryNote(invocation, decision, settlement);
-    reportRun(invocation, decision, { ...settlement, durationMs: Math.round(performance.now() - started) });
+    await notes.update(decision, settlement);
+    if (!decision.isPaused)
+      reportRun(invocation, decision, { ...settlement, durationMs: Math.round(performance.now() - started) });
     return settlement.outcome !== 'retry' || settlement.isRetriedByTimer === true;
   }
 
-  /** Runs the event, unless it is for other code, has no binding, or is a tick that a later run has covered. */
-  async #decide(invocation: Invocation): Promise<Decision> {
+  /** Runs the event, unless it is for other code, has no binding, is cancelled or paused, or is a covered tick. */
+  async #decide(invocation: Invocation, notes: RetryNotes): Promise<Decision> {
     const { spec, route } = invocation;
     const refusal = await this.#revisions.refusal(invocation);
     if (refusal) return refusal.kind === 'requeue' ? actionForRequeue(refusal.error, progressOf(invocation)) : refusal;
@@ -80,17 +87,22 @@ export class Delivery {
     if (!route.hook) return actionForRemovedBinding(route.fault, spec);
 
     const routed = { ...invocation, route };
+    if (notes.cancelled) return cancel(routed, notes.cancelled);
+    if (await this.#pauses.isPaused(routed)) {
+      const action = actionForPause(new Error(`${route.hook.name} is paused`), progressOf(invocation));
+      return { ...action, isPaused: action.kind === 'requeue' };
+    }
     const tick = tickWakeUp(routed);
     if (tick && (await this.#lastRuns.covers(tick))) {
       return { kind: 'skipped', reason: 'A run that began after this tick was queued has covered it' };
     }
     const began = Date.now();
-    const decision = await this.#runWhileHidden(routed);
+    const decision = await this.#runWhileHidden(routed, notes);
     if (tick && decision.kind === 'done') await this.#lastRuns.record(tick, began);
     return decision;
   }
 
-  async #runWhileHidden(invocation: RoutedInvocation): Promise<Decision> {
+  async #runWhileHidden(invocation: RoutedInvocation, notes: RetryNotes): Promise<Decision> {
     let stopExtending: StopExtending;
     try {
       stopExtending = await keepHidden(invocation);
@@ -98,10 +110,10 @@ export class Delivery {
       const error = new Error('The event may have gone to another run, so this one did not start', { cause });
       return { kind: 'leave', error };
     }
-    return this.#countAndRun(invocation).finally(stopExtending);
+    return this.#countAndRun(invocation, notes).finally(stopExtending);
   }
 
-  async #countAndRun(invocation: RoutedInvocation): Promise<Decision> {
+  async #countAndRun(invocation: RoutedInvocation, notes: RetryNotes): Promise<Decision> {
     const { route, message, attempts, lambda, log } = invocation;
     const { retry, timeoutSeconds } = route.hook;
     await attempts.count(callLimitMs(lambda), retry.attempts).catch((error: unknown) => {
@@ -112,6 +124,7 @@ export class Delivery {
       const error = new Error('The function crashed, ran out of memory or blocked past its timeout: see its log');
       return { kind: 'deadLetter', error, cause: 'crashed' };
     }
+    await notes.noteUnreportedRun();
 
     try {
       // After the count, so that a load which kills the process is a crash like any other.
@@ -135,6 +148,12 @@ export class Delivery {
     const wasCutShort = hasTimedOut && timeLimitMs < timeoutSeconds * 1000;
     return actionFor(outcome, { ...progressOf(invocation), wasCutShort }, retry, Math.random());
   }
+}
+
+function cancel({ attempts, findings }: Invocation, note: RetryNote): Decision {
+  attempts.setUsed(note.attempts ?? note.failures);
+  if (note.isFinalizing) findings.isFinalizing = true;
+  return { kind: 'deadLetter', error: new Error(note.reason), cause: 'permanent', isCancelled: true };
 }
 
 /** A hook that has asked for its retry has chosen the delay, and expects it to count. */

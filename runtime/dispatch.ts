@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { EventType, type HooklineEvent, type QueuedEvent } from '../core/contract/event.ts';
 import type { Binding, WatchBinding } from '../core/contract/manifest.ts';
 import { REREAD_NOTE_VERSION, rereadNotePrefix, type RereadNote } from '../core/contract/reread-note.ts';
-import { isSecretKind } from '../core/kube/objects.ts';
+import type { Discovery } from '../core/kube/discovery.ts';
+import { isSecretKind, type ObjectRef } from '../core/kube/objects.ts';
 import { eventsForCurrentState, readCurrent, type Current, type ResourceEvent } from './current-state.ts';
 import { runFilter } from './filters.ts';
 import { setFinalizer } from './finalizers.ts';
@@ -14,6 +15,7 @@ export interface Dispatch extends RestoreSources {
   readonly functionName: string;
   readonly queued: QueuedEvent;
   readonly binding: Binding;
+  readonly discovery: Discovery;
   readonly freshness: Message['freshness'];
   /** How long the event has been in the queue. */
   readonly waitedMs: number;
@@ -34,13 +36,14 @@ export async function dispatch(job: Dispatch): Promise<RunResult> {
     return { skipped: 'The dead letter was dropped, so its finalizer is released' };
   }
 
+  if (queued.type === EventType.runRequested && queued.data.target) {
+    if (binding.type !== 'watch') return { skipped: 'The binding for this object no longer exists' };
+    return binding.wakes ? job.runHook(queued) : runForObject(queued.data.target, binding, job);
+  }
+
   if ((freshness === 'stale' || queued !== job.queued) && isResource && binding.type === 'watch') {
     const stale = queued as ResourceEvent;
-    let result: RunResult = { skipped: "The object's current state is nothing that the binding takes" };
-    for (const event of eventsForCurrentState(stale, await readAndNote(stale, binding, job), binding)) {
-      result = await runBetweenFinalizers(event, job);
-    }
-    return result;
+    return runEach(eventsForCurrentState(stale, await readAndNote(stale, binding, job), binding), job);
   }
 
   if (queued.type === EventType.modified && binding.type === 'watch' && binding.coalesce && job.waitedMs > LATE_MS) {
@@ -48,6 +51,26 @@ export async function dispatch(job: Dispatch): Promise<RunResult> {
   }
   const event = await restoreEvent(queued, binding, job);
   return event ? runBetweenFinalizers(event, job) : { skipped: 'The Secret was deleted or unselected before this run' };
+}
+
+async function runEach(events: readonly HooklineEvent[], job: Dispatch): Promise<RunResult> {
+  let result: RunResult = { skipped: "The object's current state is nothing that the binding takes" };
+  for (const event of events) result = await runBetweenFinalizers(event, job);
+  return result;
+}
+
+/** Unlike a redrive, it never takes a missing object for a deleted one, since a misspelt name would start a clean-up. */
+async function runForObject({ namespace, name }: ObjectRef, binding: WatchBinding, job: Dispatch): Promise<RunResult> {
+  const { apiVersion, kind, namespaced } = await job.discovery.resolveIn(binding.resource, namespace, job.signal);
+  if (namespaced !== Boolean(namespace)) return { skipped: `A ${kind} is in ${namespaced ? 'a' : 'no'} namespace` };
+  const modification = (uid: string): ResourceEvent => {
+    const ref = { apiVersion, kind, ...(namespace && { namespace }), name, uid };
+    return { ...job.queued, type: EventType.modified, data: { ref } };
+  };
+  const current = await readAndNote(modification(''), binding, job);
+  if (current === undefined) return { skipped: 'There is no such object' };
+  if (current === 'outOfReach' || !current.isSelected) return { skipped: 'The binding does not select the object' };
+  return runEach(eventsForCurrentState(modification(current.object.metadata.uid), current, binding), job);
 }
 
 /** Whether the watcher is sure to send a later state of the event's object. */

@@ -1,3 +1,4 @@
+import type { ClusterWrite } from '../core/contract/cluster-write.ts';
 import type { FunctionSpec } from '../core/contract/manifest.ts';
 import type { Logger } from '../core/lib/log.ts';
 import type { AttemptCount } from './attempt-count.ts';
@@ -16,6 +17,8 @@ export interface Invocation<KnownRoute extends Route = Route> {
   readonly route: KnownRoute;
   readonly attempts: AttemptCount;
   readonly findings: Findings;
+  /** What the run has written to the cluster so far. */
+  readonly writes: ClusterWrite[];
   readonly log: Logger;
 }
 

@@ -1,5 +1,10 @@
 import { MAX_QUEUE_VISIBILITY_SECONDS } from '../core/contract/delivery-settings.ts';
-import { LEASE_ATTRIBUTE, REPLAY_ATTRIBUTE, REVISION_ATTRIBUTE } from '../core/contract/message-attributes.ts';
+import {
+  LEASE_ATTRIBUTE,
+  PAUSED_ATTRIBUTE,
+  REPLAY_ATTRIBUTE,
+  REVISION_ATTRIBUTE,
+} from '../core/contract/message-attributes.ts';
 
 /** The parts of a record in Lambda's SQS event that the runtime uses. */
 export interface SqsRecord {
@@ -26,6 +31,8 @@ export interface Message {
   readonly receivedAt: number;
   /** The function's revision as the sender knew it. */
   readonly revision: string | undefined;
+  /** The sender knew of a pause in this function. */
+  readonly mayBePaused: boolean;
   /**
    * `stale`: redriven, or sent by a watcher whose Lease had run out, so newer events may have overtaken it.
    * `dropped`: a dead letter that comes back only to release its finalizer, or to end a startup.
@@ -46,6 +53,7 @@ export function readMessage(record: SqsRecord, now: number): Message {
     sentAt,
     receivedAt: receivedAt ?? Math.max(firstReceivedAt, now - MAX_QUEUE_VISIBILITY_SECONDS * 1000),
     revision: messageAttributes[REVISION_ATTRIBUTE]?.stringValue,
+    mayBePaused: PAUSED_ATTRIBUTE in messageAttributes,
     freshness: replay === 'drop' ? 'dropped' : replay !== undefined || isLate ? 'stale' : 'fresh',
   };
 }

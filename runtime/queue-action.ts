@@ -45,6 +45,9 @@ const HIDING_MARGIN_SECONDS = 120;
 
 const MAX_REQUEUE_SECONDS = 60;
 
+/** `hookline resume` ends the wait, so these matter only for an event that it misses. */
+const PAUSE_DELAYS = { min: 30, max: 1800 };
+
 /** A failure to load is not the hook's, so even a hook with one attempt outlasts a few minutes of them. */
 const SPARE_LOADS = 3;
 const LOAD_RETRY_SECONDS = 60;
@@ -106,6 +109,14 @@ export function actionForRequeue(error: Error, { receives, ageSeconds }: Progres
   const afterSeconds = Math.min(2 ** receives, MAX_REQUEUE_SECONDS);
   return receives >= MAX_RECEIVES || ageSeconds + afterSeconds > MAX_AGE_SECONDS
     ? { kind: 'deadLetter', error, cause: 'undeliverable' }
+    : { kind: 'requeue', error, afterSeconds };
+}
+
+/** The delay grows with the pause, so that SQS's receives last as long as its retention. */
+export function actionForPause(error: Error, { receives, ageSeconds }: Progress): QueueAction {
+  const afterSeconds = Math.round(Math.min(Math.max(ageSeconds / 10, PAUSE_DELAYS.min), PAUSE_DELAYS.max));
+  return receives >= MAX_RECEIVES || ageSeconds + afterSeconds > MAX_AGE_SECONDS
+    ? { kind: 'deadLetter', error, cause: 'expiring' }
     : { kind: 'requeue', error, afterSeconds };
 }
 

@@ -1,14 +1,18 @@
+import type { ClusterWrite } from '../core/contract/cluster-write.ts';
 import type { AdmissionRequest, ConversionRequest } from '../core/contract/review-requests.ts';
 import { pack, type ReviewAnswer, type ReviewOutcome } from '../core/contract/review.ts';
 import type { AdmissionWebhook } from '../core/contract/webhook.ts';
 import { exactJson } from '../core/lib/exact-json.ts';
+import { parseJson } from '../core/lib/json.ts';
 import type { Converted, Verdict } from './reviewer.ts';
+import { writtenFields } from './telemetry/written-fields.ts';
 
 /** The answer to the listener, and what the log says besides. */
 export interface ReviewResult {
   readonly answer: Extract<ReviewAnswer, { outcome: ReviewOutcome }>;
   readonly reason?: string | undefined;
   readonly stack?: string | undefined;
+  readonly mutation?: ClusterWrite | undefined;
 }
 
 export function admissionResult(verdict: Verdict, webhook: AdmissionWebhook, request: AdmissionRequest): ReviewResult {
@@ -28,7 +32,10 @@ export function admissionResult(verdict: Verdict, webhook: AdmissionWebhook, req
   };
   const ofDenial = allowed ? 'notEnforced' : 'denied';
   const outcome = denial === undefined ? 'allowed' : ofDenial;
-  return { answer: { outcome, body: pack(JSON.stringify(response)) }, reason: denial };
+  const mutation = isPatched
+    ? { verb: 'mutate', object: objectOf(request), fields: writtenFields(parseJson(patch)) }
+    : undefined;
+  return { answer: { outcome, body: pack(JSON.stringify(response)) }, reason: denial, mutation };
 }
 
 export function conversionResult(converted: Converted, request: ConversionRequest): ReviewResult {
@@ -47,7 +54,10 @@ export function subjectOf(request: AdmissionRequest | ConversionRequest): string
     const { length } = request.objects;
     return `${length} ${length === 1 ? 'object' : 'objects'} to ${request.desiredAPIVersion}`;
   }
-  const { operation, kind, namespace, name } = request;
+  return `${request.operation} ${objectOf(request)}`;
+}
+
+function objectOf({ kind, namespace, name }: AdmissionRequest): string {
   // The API server gives a Namespace as its own namespace.
-  return `${operation} ${[kind.kind, kind.kind !== 'Namespace' && namespace, name].filter(Boolean).join('/')}`;
+  return [kind.kind, kind.kind !== 'Namespace' && namespace, name].filter(Boolean).join('/');
 }

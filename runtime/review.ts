@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { storePrefix } from '../core/contract/bucket-layout.ts';
+import type { ClusterWrite } from '../core/contract/cluster-write.ts';
 import { fieldManagerOf } from '../core/contract/field-manager.ts';
 import type { HandlerContext, Store } from '../core/contract/handler-context.ts';
 import type { FunctionSpec } from '../core/contract/manifest.ts';
@@ -26,6 +27,7 @@ import type { Services } from './services/services.ts';
 import { openStore } from './store.ts';
 import { describeError } from './telemetry/failure-report.ts';
 import { openRunMetrics } from './telemetry/run-metrics.ts';
+import { logWithWrites, recordingWrites } from './telemetry/writes.ts';
 import { untilAborted } from './time-limit.ts';
 
 /** Leaves time to log the failure and to answer, before the listener gives up. */
@@ -91,7 +93,10 @@ async function runReview(
     const conversion = request as ConversionRequest;
     return conversionResult(await reviewer.convert({ ...run, webhook, request: conversion }), conversion);
   }
-  const { answer, reason, stack } = await withinRun({ log, fail }, () => untilAborted(signal, work)).then(
+  const writes: ClusterWrite[] = [];
+  const { answer, reason, stack, mutation } = await withinRun({ log, fail }, () =>
+    untilAborted(signal, () => recordingWrites(writes, work)),
+  ).then(
     (result) => result as ReviewResult,
     (error: unknown): ReviewResult => {
       const described = describeError(error, hook.file, mask.apply);
@@ -112,7 +117,9 @@ async function runReview(
     reason: reason && shorten(mask.apply(reason), MAX_REASON_LENGTH),
     stack,
   };
-  createLogger()[LEVELS[answer.outcome] ?? 'info'](REVIEW_FINISHED, { ...report, reviewId: request.uid });
+  if (mutation && !dryRun) writes.push(mutation);
+  const fields = { ...report, reviewId: request.uid };
+  logWithWrites(LEVELS[answer.outcome] ?? 'info', REVIEW_FINISHED, fields, writes, mask.apply);
   return answer;
 }
 

@@ -12,6 +12,10 @@ export type Decision = QueueAction & {
   readonly isLoadFailure?: boolean;
   /** The cluster failed the run, so it was no attempt. */
   readonly isOutage?: boolean;
+  /** It is requeued because its hook is paused. */
+  readonly isPaused?: boolean;
+  /** It is dead-lettered because a person cancelled its retry. */
+  readonly isCancelled?: boolean;
 };
 
 export type Settlement = Pick<RunReport, 'outcome' | 'reason' | 'stack' | 'retryInSeconds' | 'isRetriedByTimer'>;
@@ -68,6 +72,7 @@ async function recordEnd(invocation: Invocation, decision: Decision, logTail: re
     lane: message.record.attributes.MessageGroupId ?? '',
     cause: decision.cause,
     attempts: attempts.number,
+    isCancelled: decision.isCancelled,
     isFinalizing: invocation.findings.isFinalizing,
     time: new Date().toISOString(),
     error,

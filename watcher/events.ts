@@ -12,7 +12,7 @@ import {
 } from '../core/contract/event.ts';
 import { finalizerName } from '../core/contract/finalizer.ts';
 import { hashOf } from '../core/lib/hash.ts';
-import { describeRef, isSecretKind, type KindRef, type StoredObject } from '../core/kube/objects.ts';
+import { describeRef, isSecretKind, type KindRef, type ObjectRef, type StoredObject } from '../core/kube/objects.ts';
 import type { Binding, FunctionSpec, HookSpec } from '../core/contract/manifest.ts';
 import { bindingForRunRequest } from '../core/contract/run-request.ts';
 import { startupRevision } from '../core/contract/startup-marker.ts';
@@ -119,6 +119,14 @@ export function runRequestedEvent(
   const address = { deployment, hook, binding: bindingForRunRequest(hook) };
   const occurrence = { identity: [randomUUID()], lane: scheduleLane(address), time };
   const data = { requestedTime: time.toISOString(), ...(classes.length > 0 && { classes: [...classes] }) };
+  return eventOf(address, occurrence, { type: EventType.runRequested, data });
+}
+
+/** It takes the lane of the object's own events, so that it never overlaps one. */
+export function objectRequestedEvent(address: Address, target: ObjectRef, time: Date): HooklineEvent {
+  const subject = describeRef(target);
+  const data = { requestedTime: time.toISOString(), target };
+  const occurrence = { identity: [randomUUID()], lane: laneOf(address, subject), time, subject };
   return eventOf(address, occurrence, { type: EventType.runRequested, data });
 }
 

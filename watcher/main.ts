@@ -12,6 +12,7 @@ import { messageOf } from '../core/lib/errors.ts';
 import { kubeconfigFileCredentials, serviceAccountCredentials } from '../core/kube/kubeconfig.ts';
 import { KubeTransport } from '../core/kube/transport.ts';
 import { createLogger } from '../core/lib/log.ts';
+import { PAUSE_POLL_MS } from '../core/contract/pause.ts';
 import type { ProbeEnvironment } from '../core/contract/probe.ts';
 import { inboxQueue } from './inbox/inbox-queue.ts';
 import { Replica } from './leader/replica.ts';
@@ -19,6 +20,7 @@ import { endsWithin } from './pause.ts';
 import { missedPodIdentity, replaceOwnPod } from './pod-identity.ts';
 import { ProbeRequests } from './probe/requests.ts';
 import { batchSender } from './send/batch.ts';
+import { followPauses } from './send/pauses.ts';
 import { readSettings } from './settings.ts';
 import { startTelemetry } from './telemetry/telemetry.ts';
 
@@ -43,6 +45,7 @@ async function start(): Promise<void> {
   const bucket = openBucket(requiredVariable('HOOKLINE_BUCKET'));
   const deployment = requiredVariable('HOOKLINE_DEPLOYMENT');
   const receiveSeconds = Number(optionalVariable('HOOKLINE_RECEIVE_SECONDS') ?? RECEIVE_SECONDS);
+  const pauses = await followPauses(bucket, PAUSE_POLL_MS[kubeconfig ? 'dev' : 'aws'], stopping.signal);
   replica = new Replica({
     deployment,
     manifest,
@@ -51,7 +54,10 @@ async function start(): Promise<void> {
     identity: `${hostname()}_${randomBytes(4).toString('hex')}`,
     transport,
     bucket,
-    senderFor: (functionName, leaseUntil) => batchSender(sqs, queueUrls[functionName]!, bucket, leaseUntil),
+    senderFor: (functionName, leaseUntil) =>
+      batchSender(sqs, queueUrls[functionName]!, bucket, leaseUntil, () =>
+        pauses().some((pause) => pause.function === functionName),
+      ),
     inboxFor: (functionName) => inboxQueue(sqs, inboxUrls[functionName]!, receiveSeconds),
     isQueueEmpty: async (functionName) => totalOf(await queueDepth(sqs, queueUrls[functionName]!)) === 0,
     beforeReady: (): Promise<void> => telemetry.flush(),

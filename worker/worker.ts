@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { CloudWatchClient } from '@aws-sdk/client-cloudwatch';
+import { CloudWatchLogsClient } from '@aws-sdk/client-cloudwatch-logs';
 import { GetQueueAttributesCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import { clientSettings } from '../core/aws/settings.ts';
 import { createSqsClient } from '../core/aws/sqs.ts';
@@ -9,11 +10,19 @@ import { HOLD_SECONDS } from '../core/contract/delivery-settings.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { createLogger, writeToStdout, type Logger } from '../core/lib/log.ts';
 import { pathDirs } from '../core/process/programs.ts';
-import { READY_FILE, WORKER_READY, WORKER_WAIT_SECONDS, type WorkerConfig } from '../core/contract/worker.ts';
+import type { LogLine } from '../core/process/log-lines.ts';
+import {
+  LOG_GROUP_VARIABLE,
+  READY_FILE,
+  WORKER_READY,
+  WORKER_WAIT_SECONDS,
+  type WorkerConfig,
+} from '../core/contract/worker.ts';
 import { UserError } from '../core/lib/user-error.ts';
 import { FunctionHost } from './pool/functions.ts';
 import type { FunctionConfig } from './pool/instance.ts';
 import { unpack } from './code.ts';
+import { LogPublisher } from './log-publisher.ts';
 import { MetricPublisher } from '../core/aws/metric-publisher.ts';
 
 const IDLE_SECONDS = 600;
@@ -45,8 +54,15 @@ export async function runWorker(config: WorkerConfig, { dir, signal, startListen
   const [instance] = await Promise.all([install(config, dir), checkQueue(sqs, queueUrl)]);
 
   const metrics = new MetricPublisher(new CloudWatchClient(clientSettings()), log);
-  // A metric's line is not printed too, or a log shipper that reads the format would count it again.
-  const functions = new FunctionHost(sqs, ({ json, record }) => (record ? writeToStdout(json) : metrics.add(json)), {
+  const logGroup = config.environment[LOG_GROUP_VARIABLE];
+  const logs = logGroup ? new LogPublisher(new CloudWatchLogsClient(clientSettings()), logGroup, log) : undefined;
+  function onLog({ json, record }: LogLine): void {
+    // A metric's line is not printed too, or a log shipper that reads the format would count it again.
+    if (!record) return metrics.add(json);
+    writeToStdout(json);
+    logs?.add(json);
+  }
+  const functions = new FunctionHost(sqs, onLog, {
     sharedSlots: Infinity,
     idle: { limit: concurrency, idleSeconds: IDLE_SECONDS },
     waitSeconds: WORKER_WAIT_SECONDS,
@@ -66,7 +82,7 @@ export async function runWorker(config: WorkerConfig, { dir, signal, startListen
     await drainListener?.();
   } finally {
     await functions.keepOnly([]);
-    await metrics.stop();
+    await Promise.all([metrics.stop(), logs?.stop()]);
     sqs.destroy();
   }
   log.info('worker stopped');

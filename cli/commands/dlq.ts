@@ -1,8 +1,7 @@
-import { Command, InvalidArgumentError } from 'commander';
-import { parseDurationMs } from '../../core/lib/duration.ts';
+import { Command } from 'commander';
 import { examples } from '../help.ts';
 import type { DlqFlags } from '../operate/dlq/selection.ts';
-import { once, someText, withTargetOptions } from '../operate/flags.ts';
+import { filteredCommand } from '../operate/flags.ts';
 
 const REGROUP = 'first move letters that hide others in a FIFO group to groups of their own';
 
@@ -38,26 +37,6 @@ export function dlqCommand(): Command {
 }
 
 function verb(name: string, action: (flags: DlqFlags) => Promise<void>): Command {
-  const addId = (id: string, ids: readonly string[] = []): string[] => [...ids, someText(id)];
-  const command = new Command(name)
-    .argument('[ids...]', 'ids as dlq list prints them, or event ids', addId)
-    .option('--hook <name>', 'of this handler or hook', once(someText))
-    .option(
-      '--object <object>',
-      'about this object: Kind/namespace/name, Kind/name, namespace/name or name',
-      once(someText),
-    )
-    .option('--error <text>', 'whose error holds this text', once(someText))
-    .option('--older-than <age>', 'dead-lettered longer ago than this, such as 90s, 2h or 7d', once(ageMs))
-    .option('--newer-than <age>', 'dead-lettered within this time', once(ageMs))
-    .option('--all', 'every dead letter');
-  return withTargetOptions(command).action((ids: string[], flags: DlqFlags) => action({ ...flags, ids }));
-}
-
-function ageMs(text: string): number {
-  try {
-    return parseDurationMs(text.replace(/^\s*([\d.]+)d/i, (_, days: string) => `${Number(days) * 24}h`));
-  } catch {
-    throw new InvalidArgumentError('Write a number and a unit (s, m, h or d), such as 90s, 1h30m or 7d.');
-  }
+  const words = { list: 'dlq list', since: 'dead-lettered', all: 'every dead letter' };
+  return filteredCommand(name, words).action((ids: string[], flags: DlqFlags) => action({ ...flags, ids }));
 }

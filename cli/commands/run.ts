@@ -2,7 +2,7 @@ import { Command, Option } from 'commander';
 import { parseClassExpression } from '../../engines/addons/common/classes.ts';
 import { examples } from '../help.ts';
 import { defineOption } from '../modules/options.ts';
-import { once, someText, withFleetOptions } from '../operate/flags.ts';
+import { objectOption, once, someText, withFleetOptions } from '../operate/flags.ts';
 import type { RunFlags } from '../operate/run.ts';
 import { checkedBy } from '../options.ts';
 
@@ -14,7 +14,8 @@ export function runCommand(): Command {
   )
     .argParser(someText)
     .conflicts(['cluster', 'stack', 'all', 'stage', 'local', 'select', 'define']);
-  return withFleetOptions(new Command('run').addOption(event))
+  const object = objectOption("run it for this object's current state").conflicts(['event', 'define']);
+  return withFleetOptions(new Command('run').addOption(event).addOption(object))
     .description('run a handler, hook or module now, on one cluster or many')
     .argument('<name>', "a handler, a hook's path under hooks/, a module, or modules for all of them")
     .addOption(defineOption('classes, with commas; modules keep them until the next periodic converge'))
@@ -23,6 +24,7 @@ export function runCommand(): Command {
       'after',
       examples(
         'hookline run nightly-report --cluster prod',
+        'hookline run greet --object Namespace/shop --cluster prod',
         "hookline run modules --define rotate_keys --select 'production.!frozen'",
         'hookline run greet --event letter.json',
       ),

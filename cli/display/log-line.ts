@@ -1,4 +1,4 @@
-import type { RunReport } from '../../core/contract/log-messages.ts';
+import { MORE_WRITES, type RunReport } from '../../core/contract/log-messages.ts';
 import type { ReviewReport } from '../../core/contract/review.ts';
 import { shorten, type LogLevel, type LogRecord } from '../../core/lib/log.ts';
 import { reviewReportOf, runReportOf, type LogLine } from '../../core/process/log-lines.ts';
@@ -30,19 +30,24 @@ const REVIEW_VERBS = { validating: 'validate', mutating: 'mutate', conversion: '
 const LEVEL_STYLES: Record<LogLevel, Style> = { debug: 'dim', info: 'dim', warn: 'yellow', error: 'red' };
 
 /** One line for a person, or nothing for a metric or a routine message. */
-export function formatLogLine(line: LogLine, paint: Paint): string | undefined {
+export function formatLogLine(line: LogLine, paint: Paint, stamp = clock): string | undefined {
   const { origin, record } = line;
-  if (!record || (origin === 'watcher' && (record.level === 'info' || record.level === 'debug'))) return undefined;
+  if (
+    !record ||
+    record.msg === MORE_WRITES ||
+    (origin === 'watcher' && (record.level === 'info' || record.level === 'debug'))
+  )
+    return undefined;
   if (origin === 'dev' && record.msg === DRY_RUN_WRITE) {
     const write = formatDryRunWrite(String(record.function), record as LogRecord & DryRunWrite, paint);
-    return `${clock(new Date(record.time), paint)} ${write}`;
+    return `${stamp(new Date(record.time), paint)} ${write}`;
   }
   const review = reviewReportOf(line);
-  if (review) return `${clock(new Date(record.time), paint)} ${formatReview(review, paint)}`;
+  if (review) return `${stamp(new Date(record.time), paint)} ${formatReview(review, paint)}`;
   const report = runReportOf(line);
   if (report && isRoutineWakeUp(report)) return undefined;
   const text = report ? formatRun(report, paint) : formatRecord(sourceOf(line), record, paint);
-  return `${clock(new Date(record.time), paint)} ${text}`;
+  return `${stamp(new Date(record.time), paint)} ${text}`;
 }
 
 export function formatRun(report: RunReport, paint: Paint): string {
@@ -93,6 +98,9 @@ export function clock(time: Date, paint: Paint): string {
   return paint('dim', (Number.isNaN(time.getTime()) ? new Date() : time).toTimeString().slice(0, 8));
 }
 
+/** In local time, as `2026-03-01 14:05:09`. */
+export const dateAndTime = (time: Date): string => time.toLocaleString('sv-SE');
+
 /** The modules take each step in a run of its own, and log what it changed. */
 function isRoutineWakeUp({ function: name, binding, outcome }: RunReport): boolean {
   return name === MODULES_FOLDER && binding === OWN_BINDINGS.outbox && (outcome === 'done' || outcome === 'skipped');
@@ -104,7 +112,18 @@ function sourceOf({ origin, function: functionName, record }: LogLine): string {
 
 function formatRecord(source: string, record: LogRecord, paint: Paint): string {
   const { time, level, msg, reason, ...all } = record;
-  const { function: functionName, hook, binding, eventId, traceparent, attempt, webhook, reviewId, ...rest } = all;
+  const {
+    function: functionName,
+    hook,
+    binding,
+    eventId,
+    eventSubject,
+    traceparent,
+    attempt,
+    webhook,
+    reviewId,
+    ...rest
+  } = all;
   const own = rest.output === 'stdout' ? { ...rest, output: undefined } : rest;
   // A function's lines all carry the same few fields, which its run's line shows.
   const fields = source === 'watcher' || source === 'dev' ? { function: functionName, hook, binding, ...own } : own;

@@ -5,10 +5,13 @@ import { queueNameOf } from '../../core/aws/queue-depth.ts';
 import { peekQueue } from '../../local/aws/peek.ts';
 import { emulatorClients } from '../../local/aws/clients.ts';
 import { isRunning } from '../../core/process/lock.ts';
+import { PAUSE_POLL_MS } from '../../core/contract/pause.ts';
+import { parseLine, runReportOf } from '../../core/process/log-lines.ts';
+import { readStoredLogs } from '../../local/log-store.ts';
 import type { DevState } from '../../local/state.ts';
 import type { Target } from './target.ts';
 
-export function devTarget(state: DevState): Target {
+export function devTarget(state: DevState, stateDir: string): Target {
   const { deployment, endpoint, pid, watcherUrl } = state;
   const { sqs, s3, close } = emulatorClients(endpoint);
   const peek = (queueUrl: string): Promise<Message[] | undefined> => peekQueue(endpoint, queueNameOf(queueUrl));
@@ -22,6 +25,23 @@ export function devTarget(state: DevState): Target {
     deadLetterQueueUrl: state.deadLetterQueueUrl,
     queueUrls: new Map(Object.entries(state.queueUrls)),
     logOf: () => "dev's output",
+    timing: { pausePollMs: PAUSE_POLL_MS.dev, logLagMs: 5000, stallMs: 15_000 },
+
+    async *readLogs({ functions, since }) {
+      const repeats = new Map<string, number>();
+      for (const stored of await readStoredLogs(stateDir)) {
+        if (stored.time < since || !functions.includes(stored.functionName)) continue;
+        const repeat = (repeats.get(stored.line) ?? 0) + 1;
+        repeats.set(stored.line, repeat);
+        yield { ...stored, id: `${repeat} ${stored.line}` };
+      }
+    },
+
+    hasRunSince: async ({ name }, since) =>
+      (await readStoredLogs(stateDir)).some(
+        ({ functionName, time, line }) =>
+          functionName === name && time >= since && runReportOf(parseLine({ origin: 'function' }, line)),
+      ),
 
     async retainedQueues() {
       const QueueNamePrefix = `${deployment}-fn-`;

@@ -53,7 +53,7 @@ export function devTargetRef(dir: string, advice: string): TargetRef {
   return targetRef(true, async () => {
     const state = await readState(dir);
     if (!state) throw new UserError(`No dev has used ${dir}. ${advice}`);
-    return (await import('./dev-target.ts')).devTarget(state);
+    return (await import('./dev-target.ts')).devTarget(state, dir);
   });
 }
 

@@ -2,10 +2,13 @@ import { createInterface } from 'node:readline';
 import { UserError } from '../../core/lib/user-error.ts';
 import { oneLine, printable } from '../terminal.ts';
 
+export const printJson = (value: unknown): void => console.log(safeJson(value, 2));
+export const printJsonLine = (value: unknown): void => console.log(safeJson(value, 0));
+
 /** JSON leaves some control characters raw, so these are escaped too. */
-export function printJson(value: unknown): void {
+function safeJson(value: unknown, indent: number): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  console.log(JSON.stringify(value, undefined, 2).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escape));
+  return JSON.stringify(value, undefined, indent).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escape);
 }
 
 export const say = (text: string): void => console.log(printable(text));

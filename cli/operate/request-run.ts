@@ -4,7 +4,8 @@ import { send } from '../../core/aws/send-message.ts';
 import { parseEvent, type AwsEvent, type HooklineEvent, type QueuedEvent } from '../../core/contract/event.ts';
 import { finalizerName } from '../../core/contract/finalizer.ts';
 import type { FunctionSpec, HookSpec } from '../../core/contract/manifest.ts';
-import { choices } from '../../core/lib/choices.ts';
+import { PAUSED_ATTRIBUTE } from '../../core/contract/message-attributes.ts';
+import { coversHook, pausedName } from '../../core/contract/pause.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import { decodeText } from '../../core/lib/text.ts';
 import { UserError } from '../../core/lib/user-error.ts';
@@ -12,14 +13,18 @@ import { madeUpAwsEvents } from '../../local/aws/made-up-events.ts';
 import { routeOf } from '../../runtime/routing.ts';
 import { groupIdOf, runRequestedEvent } from '../../watcher/events.ts';
 import { packEvent } from '../../watcher/send/message.ts';
+import { findHook, type Declared } from './find-hook.ts';
+import { eventsForObject } from './object-request.ts';
 import { warn } from './output.ts';
-import { readManifest, type Target } from './target.ts';
+import { readPauses, type Target } from './target.ts';
 
 export interface RunRequest {
   readonly name: string;
   readonly classes?: readonly string[];
   /** Saved events to replay instead. */
   readonly eventFile?: string;
+  /** The object to run it for, as the user wrote it. */
+  readonly object?: string;
 }
 
 export interface Queued {
@@ -30,21 +35,18 @@ export interface Queued {
   readonly log: string;
 }
 
-interface Declared extends Pick<Queued, 'spec' | 'hook'> {
-  readonly queueUrl: string;
-}
-
 /** Queues a run of something that the deployment declares. It does not wait for the result. */
-export async function requestRun({ name, classes, eventFile }: RunRequest, target: Target): Promise<Queued> {
+export async function requestRun({ name, classes, eventFile, object }: RunRequest, target: Target): Promise<Queued> {
   const declared = await findHook(name, target);
   const { spec, hook } = declared;
   if (hook.bindings.length === 0 && hook.webhooks?.length && !spec.converges) throw onlyWebhooks(hook);
   const request = runRequestedEvent({ deployment: target.name, hook }, new Date());
-  const events =
-    eventFile === undefined
-      ? [{ ...request, data: { ...request.data, classes } } as QueuedEvent]
-      : await savedEvents(eventFile, declared, target);
-  for (const event of events) await enqueue(event, declared, target);
+  let events = [{ ...request, data: { ...request.data, classes } } as QueuedEvent];
+  if (eventFile !== undefined) events = await savedEvents(eventFile, declared, target);
+  if (object !== undefined) events = await eventsForObject(object, declared, target);
+  const pause = (await readPauses(target)).find((each) => coversHook(each, spec.name, hook.name));
+  for (const event of events) await enqueue(event, declared, target, pause !== undefined);
+  if (pause) warn(`${pausedName(pause)} is paused, so this waits in the queue until you resume it`);
   if (target.hasEnded) warn('dev is not running, so this waits in the queue until it is');
   return { spec, hook, events, log: target.logOf(spec.name) };
 }
@@ -55,28 +57,6 @@ function onlyWebhooks({ name, webhooks = [] }: HookSpec): UserError {
     ? `To try it on the objects that exist, run hookline audit ${name}`
     : 'To try it, write an object with kubectl';
   return new UserError(`${name} has only webhooks, so it runs only when the API server calls it. ${advice}`);
-}
-
-async function findHook(name: string, target: Target): Promise<Declared> {
-  const manifest = await readManifest(target);
-  if (!manifest) throw new UserError(`The watcher of ${target.name} has yet to list its hooks: see hookline status`);
-  if (target.revision !== undefined && target.revision !== manifest.revision) {
-    warn(`The watcher of ${target.name} is not on the stack's revision, so its list of hooks may be out of date`);
-  }
-  const all = manifest.functions.flatMap((spec) => {
-    const queueUrl = target.queueUrls.get(spec.name);
-    return queueUrl === undefined ? [] : spec.hooks.map((hook) => ({ spec, hook, queueUrl }));
-  });
-  // A file's path is accepted too. It tells a handler from a hook of the same name, and a shell can complete it.
-  const byFile = all.filter(({ hook }) => hook.file === name.replace(/^\.\//, ''));
-  const isMeant = ({ spec, hook }: Declared): boolean =>
-    hook.name === name || (spec.name === name && spec.converges === true && hook === spec.hooks[0]);
-  const [found, other] = byFile.length > 0 ? byFile : all.filter(isMeant);
-  if (found && other)
-    throw new UserError(`Two hooks are called ${name}: write ${found.hook.file} or ${other.hook.file}`);
-  if (found) return found;
-  const names = all.map(({ hook }) => hook.name);
-  throw new UserError(`${target.name} has no handler, hook or module "${name}". ${choices(name, names)}`);
 }
 
 /** Refuses the whole file if one of its events would only be dead-lettered. */
@@ -99,12 +79,18 @@ async function savedEvents(path: string, { spec, hook }: Declared, target: Targe
   );
 }
 
-async function enqueue(event: QueuedEvent, { spec, queueUrl }: Declared, { sender, bucket }: Target): Promise<void> {
+export async function enqueue(
+  event: QueuedEvent,
+  { spec, queueUrl }: Declared,
+  { sender, bucket }: Target,
+  isPaused: boolean,
+): Promise<void> {
   const home = { bucket: bucket.name, functionName: spec.name };
   const { body, attachment } = packEvent(event as HooklineEvent, randomUUID(), home);
   if (attachment) await bucket.write(attachment.key, attachment.json);
+  const attributes = isPaused ? { [PAUSED_ATTRIBUTE]: 'true' } : undefined;
   // A file written by hand may have no lane, or one that SQS would refuse.
-  await send(sender, { queueUrl, body, group: groupIdOf(String(event.partitionkey || 'replay')) });
+  await send(sender, { queueUrl, body, group: groupIdOf(String(event.partitionkey || 'replay')), attributes });
 }
 
 /** The events in a file: one, a list, or what `dlq show --json` printed. Each may also be one of EventBridge's. */

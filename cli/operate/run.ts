@@ -17,6 +17,7 @@ import type { Target } from './target.ts';
 
 export interface RunFlags extends FleetFlags {
   readonly event?: string;
+  readonly object?: string;
   readonly define?: readonly string[];
   readonly select?: string;
 }
@@ -43,9 +44,11 @@ export async function run(name: string, flags: RunFlags): Promise<void> {
     say(`Queued ${what} for ${hook.name}${binding === NO_BINDING.name ? '' : `.${binding}`}, as event ${id}`);
   }
   const onlyWatches = !queued.spec.converges && hook.bindings.every(({ type }) => type === 'watch');
-  if (flags.event === undefined && isController(queued.spec)) say(`${hook.name} will reconcile each of its objects.`);
-  else if (flags.event === undefined && onlyWatches) say(`${hook.name} only watches objects, and this event has none.`);
-  say(`The result will be in ${log}.`);
+  const isPlain = (flags.event ?? flags.object) === undefined;
+  if (isPlain && isController(queued.spec)) say(`${hook.name} will reconcile each of its objects.`);
+  else if (isPlain && onlyWatches)
+    say(`${hook.name} only watches objects, and this event has none. Name one with --object.`);
+  say(`The result will be in ${log}, which hookline logs shows.`);
 }
 
 /** A cluster that cannot be reached does not keep the request from the others. */
@@ -76,10 +79,10 @@ async function runOnFleet(members: readonly FleetMember[], name: string, flags: 
 }
 
 function requestIfSelected(member: TargetRef, name: string, flags: RunFlags): Promise<Queued | undefined> {
-  const { select, define: classes, event: eventFile } = flags;
+  const { select, define: classes, event: eventFile, object } = flags;
   return member.use(async (target) => {
     if (select !== undefined && !classesMatch(select, await classesOf(target, member.cluster))) return undefined;
-    return requestRun({ name, classes, eventFile }, target);
+    return requestRun({ name, classes, eventFile, object }, target);
   });
 }
 

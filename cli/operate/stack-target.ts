@@ -5,10 +5,14 @@ import { oldestMessageQuery, readRecent } from '../../core/aws/cloudwatch.ts';
 import { queueNameOf } from '../../core/aws/queue-depth.ts';
 import { clientSettings } from '../../core/aws/settings.ts';
 import { createSqsClient } from '../../core/aws/sqs.ts';
-import { FUNCTION_LABEL } from '../../infra/kubernetes/worker.ts';
+import { PAUSE_POLL_MS } from '../../core/contract/pause.ts';
 import { FUNCTION_TAG, type Deployment } from '../../infra/outputs.ts';
+import { hasRunSince } from '../../watcher/probe/silence.ts';
 import { senderCredentials, type Access } from './access.ts';
-import type { RetainedQueue, Target } from './target.ts';
+import type { RetainedQueue, Target, Timing } from './target.ts';
+
+/** CloudWatch's metrics can be some minutes behind. */
+const TIMING: Timing = { pausePollMs: PAUSE_POLL_MS.aws, logLagMs: 60_000, stallMs: 300_000 };
 
 /** The clients take the account and region in which the stack was found. */
 export function stackTarget(deployment: Deployment, access: Access = {}): Target {
@@ -27,11 +31,13 @@ export function stackTarget(deployment: Deployment, access: Access = {}): Target
     bucket: openBucket(bucket, s3),
     deadLetterQueueUrl: QueueUrl,
     queueUrls: new Map(functions.map((output) => [output.name, output.queueUrl])),
-    logOf(functionName) {
-      const output = functions.find((found) => found.name === functionName);
-      if (!output?.worker) return `the log group ${output?.logGroup}`;
-      return `the output of kubectl -n ${deployment.namespace} logs -l ${FUNCTION_LABEL}=${functionName}`;
+    logOf: (functionName) => `the log group ${functions.find((found) => found.name === functionName)?.logGroup}`,
+    timing: TIMING,
+    // Only two commands need that client, which takes a while to load.
+    async *readLogs(query) {
+      yield* (await import('./logs/log-groups.ts')).readLogGroups(functions, query, access);
     },
+    hasRunSince: (spec, time) => hasRunSince(cloudWatch, name, spec, time),
 
     // A retained queue keeps its redrive policy, by which the dead-letter queue still knows it.
     async retainedQueues() {

@@ -1,7 +1,8 @@
 import type * as z from 'zod';
 import type { Message, SQSClient } from '@aws-sdk/client-sqs';
 import type { Bucket } from '../../core/aws/bucket.ts';
-import { manifestSchema, type Manifest } from '../../core/contract/manifest.ts';
+import { manifestSchema, type FunctionSpec, type Manifest } from '../../core/contract/manifest.ts';
+import { PAUSES_KEY, pausesIn, type Pause } from '../../core/contract/pause.ts';
 import { MANIFEST_KEY, savedStatusSchema, STATUS_KEY, type SavedStatus } from '../../core/contract/saved-status.ts';
 import { WEBHOOK_STATUS_KEY, webhookStatusSchema, type WebhookStatus } from '../../core/contract/webhook-plan.ts';
 import { UserError } from '../../core/lib/user-error.ts';
@@ -10,6 +11,31 @@ export interface RetainedQueue {
   readonly queueUrl: string;
   /** The function that used to read it. */
   readonly function: string | undefined;
+}
+
+export interface LogQuery {
+  readonly functions: readonly string[];
+  /** In milliseconds since 1970. */
+  readonly since: number;
+  /** Lines that hold none of these may be left out. */
+  readonly anyOf?: readonly string[] | undefined;
+}
+
+export interface LogEvent {
+  /** The same each time that the line is read. */
+  readonly id: string;
+  readonly functionName: string;
+  readonly time: number;
+  readonly line: string;
+}
+
+export interface Timing {
+  /** How long the watcher may take to notice a pause. */
+  readonly pausePollMs: number;
+  /** How long a line may take to reach the log. */
+  readonly logLagMs: number;
+  /** With events waiting and no run reported for this long, a queue is not moving. */
+  readonly stallMs: number;
 }
 
 /** A running deployment, on AWS or under `dev`, as the operating commands see it. */
@@ -28,6 +54,11 @@ export interface Target {
   readonly queueUrls: ReadonlyMap<string, string>;
   /** Where a person finds a function's log. */
   logOf(functionName: string): string;
+  /** The functions' log lines, in any order. */
+  readLogs(query: LogQuery): AsyncIterable<LogEvent>;
+  /** Whether the function has ended a run, however it went, after this time. */
+  hasRunSince(spec: FunctionSpec, time: number): Promise<boolean>;
+  readonly timing: Timing;
   /** The queues of functions that were removed. */
   retainedQueues(): Promise<RetainedQueue[]>;
   /** The age in seconds of each queue's oldest message, where it is known. It receives none. */
@@ -52,6 +83,8 @@ export const readManifest = (target: Target): Promise<Manifest | undefined> =>
 /** The registrar saves it. It stays in the bucket after a deploy has removed the last webhook. */
 export const readWebhookStatus = (target: Target): Promise<WebhookStatus | undefined> =>
   readSaved(target, WEBHOOK_STATUS_KEY, webhookStatusSchema);
+
+export const readPauses = async (target: Target): Promise<Pause[]> => pausesIn(await target.bucket.read(PAUSES_KEY));
 
 async function readSaved<Saved>({ bucket }: Target, key: string, schema: z.ZodType<Saved>): Promise<Saved | undefined> {
   const json = await bucket.read(key);

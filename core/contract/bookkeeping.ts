@@ -9,11 +9,16 @@ const PLURALS = ['configmaps', 'secrets', 'leases'];
 const OWN_NAME = /^hookline-(values|(dev-)?[0-9a-f]{8})[-.]/;
 const OWN_LABEL = /hookline\.dev\/(module-state|owner)\b/;
 
-/** Whether Hookline keeps the object for itself, and the binding does not ask for it by a name or a label. */
-export function isHiddenBookkeeping(binding: WatchBinding, { name = '', labels }: Metadata): boolean {
+/** Whether Hookline keeps the object for itself. */
+export function isBookkeeping(plural: string, { name = '', labels }: Metadata): boolean {
+  return PLURALS.includes(plural) && (OWN_NAME.test(name) || labels?.[MODULE_STATE_LABEL] !== undefined);
+}
+
+/** Whether the object is Hookline's own, and the binding does not ask for it by a name or a label. */
+export function isHiddenBookkeeping(binding: WatchBinding, metadata: Metadata): boolean {
   const { resource, names, fields = '', wakes } = binding;
-  if (!PLURALS.includes(resource.plural)) return false;
-  if (!OWN_NAME.test(name) && labels?.[MODULE_STATE_LABEL] === undefined) return false;
+  if (!isBookkeeping(resource.plural, metadata)) return false;
+  const { name = '' } = metadata;
   const isNamed = names !== undefined || wakes?.names !== undefined || fields.includes(`metadata.name=${name}`);
   return !isNamed && !OWN_LABEL.test(binding.labels ?? '');
 }

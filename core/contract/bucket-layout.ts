@@ -16,7 +16,7 @@ export const MODULE_STATUS_KEY = `${markersPrefix('modules')}status.json`;
 /** How many runs each retried message has had. The function writes and reads it, and it expires with event data. */
 export const attemptsPrefix = (functionName: string): string => `${eventsPrefix(functionName)}attempts/`;
 
-/** A note for each lane that waits for a retry. The function writes and deletes them, and `hookline status` reads them. */
+/** A note for each lane that waits for a retry. The function keeps them, for `status` and `retries`. */
 export const retriesPrefix = (functionName: string): string => `${eventsPrefix(functionName)}retries/`;
 
 /** The values of `context.store` and `context.once`. Only their function can read them. */

@@ -20,6 +20,8 @@ export const failureSchema = z.object({
   attempts: z.number(),
   time: z.string(),
   error: z.object({ name: z.string(), message: z.string(), stack: z.string().optional() }),
+  /** Set, with the cause `permanent`, if `hookline retries cancel` ended its retries. */
+  isCancelled: z.boolean().optional(),
   /** Set if a controller's `finalize` is what failed. */
   isFinalizing: z.boolean().optional(),
   /** The last log lines of the last attempt. */

@@ -48,6 +48,8 @@ export interface RunRequest {
   readonly requestedTime: string;
   /** From `hookline run --define`. They hold for this run. */
   readonly classes?: readonly string[];
+  /** From `hookline run --object`. The hook gets that object's current state in place of this event. */
+  readonly target?: ObjectRef;
 }
 
 /** An event as EventBridge delivers it. */
@@ -69,6 +71,8 @@ export interface WakeUpData {
   readonly ref: EventRef;
   /** How many runs in a row have failed for it since it last changed. */
   readonly failures: number;
+  /** Set if its last run failed, but a change since has set `failures` back to 0. */
+  readonly hadFailed?: boolean;
   readonly object?: undefined;
 }
 
@@ -112,14 +116,14 @@ const envelope = z.looseObject({
   traceparent: z.string().optional(),
   finalizer: z.string().optional(),
 });
+const objectRef = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+});
 const resourceData = z.looseObject({
-  ref: z.looseObject({
-    apiVersion: z.string(),
-    kind: z.string(),
-    namespace: z.string().optional(),
-    name: z.string(),
-    uid: z.string(),
-  }),
+  ref: objectRef.extend({ uid: z.string() }),
   object: z.looseObject({ metadata: z.looseObject({ name: z.string() }) }).optional(),
 });
 
@@ -134,7 +138,11 @@ const queuedEventSchema = z.discriminatedUnion('type', [
   envelope.extend({ type: z.literal(EventType.synchronized), data: z.looseObject({ revision: z.string() }) }),
   envelope.extend({
     type: z.literal(EventType.runRequested),
-    data: z.looseObject({ requestedTime: z.string(), classes: z.array(z.string()).optional() }),
+    data: z.looseObject({
+      requestedTime: z.string(),
+      classes: z.array(z.string()).optional(),
+      target: objectRef.optional(),
+    }),
   }),
   envelope.extend({ type: z.literal(EventType.wakeUp), data: resourceData.extend({ failures: z.number() }) }),
   envelope.extend({ type: z.literal(EventType.awsEvent), data: z.looseObject({ id: z.string() }) }),

@@ -38,6 +38,8 @@ export const inboxMessageSchema = z.discriminatedUnion('type', [
   }),
   // `hookline run` wakes every object of a controller.
   message.extend({ type: z.literal('wakeAll') }),
+  // `hookline run --object` and `hookline retries` wake one.
+  message.extend({ type: z.literal('wake'), namespace: z.string().optional(), name: z.string() }),
   // The test kit makes time pass, and skips the waits for retries.
   message.extend({ type: z.literal('advance'), ms: z.number() }),
   message.extend({ type: z.literal('retryNow') }),

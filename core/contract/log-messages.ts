@@ -1,5 +1,10 @@
-/** Log lines that programs read as well as people: `dev` builds its display from them. */
+import type { ClusterWrite } from './cluster-write.ts';
+
+/** Log lines that programs read as well as people: `dev` builds its display from them, and `history` its list. */
 export const RUN_FINISHED = 'run finished';
+/** Follows the `run finished` line of a run with too many writes for one line, and has the same fields. */
+export const MORE_WRITES = 'more writes of the run';
+export const RUN_UNREPORTED = 'the last attempt ended without a report';
 export const WATCHER_READY = 'watcher ready';
 
 /** The fields of a `run finished` line, which the runtime writes once per invocation. */
@@ -21,4 +26,6 @@ export interface RunReport {
   readonly retryInSeconds?: number;
   /** Set if the event has left its queue, and a controller's timer brings the retry. */
   readonly isRetriedByTimer?: boolean;
+  /** Absent if it wrote nothing. */
+  readonly writes?: readonly ClusterWrite[];
 }

@@ -1,6 +1,7 @@
 // How the listener asks a function for a review. Old listeners meet new functions during a deploy.
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Webhook } from './webhook.ts';
+import type { ClusterWrite } from './cluster-write.ts';
 
 export const REVIEW_VERSION = 1;
 
@@ -55,6 +56,8 @@ export interface ReviewReport {
   /** Such as `CREATE Pod/shop/web`, or `3 objects to example.com/v2`. */
   readonly subject: string;
   readonly user?: string | undefined;
+  /** A mutation's patch, and whatever else the review wrote. */
+  readonly writes?: readonly ClusterWrite[];
   /** Why it was denied, or failed. */
   readonly reason?: string | undefined;
   readonly stack?: string | undefined;

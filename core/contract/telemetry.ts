@@ -11,6 +11,7 @@ export const HOOK_METRICS = {
   Errors: 'Count',
   Retries: 'Count',
   DeadLetters: 'Count',
+  LastingFailures: 'Count',
   Duration: 'Milliseconds',
   Delay: 'Milliseconds',
 } as const satisfies Record<string, MetricUnit>;
@@ -55,7 +56,10 @@ export const RUNBOOK_ENTRIES = [
   'dead-letters',
   'dead-letters-expiring',
   'oldest-message',
+  'hook-failing',
   'error-rate',
+  'paused',
+  'queue-stalled',
   'throttles',
   'heartbeat-missing',
   'watch-broken',
@@ -74,6 +78,9 @@ export const RUNBOOK_ENTRIES = [
 ] as const;
 
 export type RunbookEntry = (typeof RUNBOOK_ENTRIES)[number];
+
+/** A failure counts as lasting, and rings an alarm, once its event has been failing for this long. */
+export const LASTING_FAILURE_SECONDS = 120;
 
 /** For the alarm and for `hookline status`. The default retries of one event are over in 20 minutes. */
 export const STALE_EVENT_SECONDS = 30 * 60;

@@ -7,6 +7,9 @@ export const READY_FILE = 'ready';
 /** How long a receive waits for an event, and so how long an idle worker can take to stop. */
 export const WORKER_WAIT_SECONDS = 10;
 
+/** In the configuration's `environment`: where the worker sends the function's log, as Lambda would. */
+export const LOG_GROUP_VARIABLE = 'HOOKLINE_LOG_GROUP';
+
 const zipSchema = z.object({ bucket: z.string(), key: z.string() });
 
 /** What Lambda calls a function's configuration, for one that runs in the cluster. */

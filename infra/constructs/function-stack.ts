@@ -23,6 +23,7 @@ import {
   allowKey,
   allowObjects,
   allowReadingMarkers,
+  allowReadingPauses,
   allowReadingSecret,
   allowRetryNotes,
   allowStore,
@@ -95,6 +96,7 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
     allow(role, ['sqs:SendMessage'], deadLetterQueue.queueArn);
     allowObjects(role, bucket, { read: eventsPrefix(name), write: [markersPrefix(name), attemptsPrefix(name)] });
     allowRetryNotes(role, bucket, name);
+    allowReadingPauses(role, bucket);
     allowKey(role, key);
     if (spec.readsMarkers) allowReadingMarkers(role, bucket, name);
     if (spec.usesStore) allowStore(role, bucket, name);

@@ -10,6 +10,7 @@ import {
   retriesPrefix,
   storePrefix,
 } from '../../core/contract/bucket-layout.ts';
+import { PAUSES_KEY } from '../../core/contract/pause.ts';
 
 export function statement(actions: string[], resources: string | string[], conditions?: Conditions): PolicyStatement {
   return new PolicyStatement({ actions, resources: [resources].flat(), conditions });
@@ -60,6 +61,10 @@ export function allowRetryNotes(role: IIdentity, bucket: IBucket, name: string):
   allowWildcards(role, 'Retries', 'Notes are named by lane, so the rights cover a prefix of the bucket.', [
     onPrefixes(['s3:PutObject', 's3:DeleteObject'], bucket, retriesPrefix(name)),
   ]);
+}
+
+export function allowReadingPauses(role: IIdentity, bucket: IBucket): void {
+  allow(role, ['s3:GetObject'], bucket.arnForObjects(PAUSES_KEY));
 }
 
 export function allowStore(role: IIdentity, bucket: IBucket, name: string): void {

@@ -9,7 +9,7 @@ import { deliverySettings } from '../../core/contract/delivery-settings.ts';
 import type { FunctionSpec } from '../../core/contract/manifest.ts';
 import type { PodSpec } from '../../core/contract/pod.ts';
 import { METRIC_NAMESPACE } from '../../core/contract/telemetry.ts';
-import type { ZipLocation } from '../../core/contract/worker.ts';
+import { LOG_GROUP_VARIABLE, type ZipLocation } from '../../core/contract/worker.ts';
 import { folderAsset } from '../assets.ts';
 import { workerLimits } from '../kubernetes/worker.ts';
 import type { FunctionOutput } from '../outputs.ts';
@@ -83,7 +83,10 @@ export function workerHost(scope: Construct, pod: PodSpec, props: HostProps): Ho
     statement(['cloudwatch:PutMetricData'], '*', isOwnMetric),
   ]);
 
-  const environment: Record<string, string> = { AWS_REGION: Stack.of(scope).region };
+  const environment: Record<string, string> = {
+    AWS_REGION: Stack.of(scope).region,
+    [LOG_GROUP_VARIABLE]: logGroup.logGroupName,
+  };
   return {
     role,
     logGroup,

@@ -1,10 +1,11 @@
 import type { Bucket } from '../../core/aws/bucket.ts';
 import { requiredVariable } from '../../core/contract/environment.ts';
 import type { Credentials } from '../../core/kube/credentials.ts';
-import { Discovery } from '../../core/kube/discovery.ts';
-import { KubeTransport } from '../../core/kube/transport.ts';
+import type { Discovery } from '../../core/kube/discovery.ts';
+import type { KubeTransport } from '../../core/kube/transport.ts';
 import { clusterCredentials } from './cluster-credentials.ts';
 import type { Queue } from './queue.ts';
+import { RecordingTransport } from './recording-transport.ts';
 import { SecretMask } from '../../core/lib/secret-mask.ts';
 
 /** What a function instance keeps between invocations. None of it is state that a run depends on. */
@@ -26,7 +27,7 @@ export async function servicesFromEnvironment(functionName: string): Promise<Ser
   const deadLetterQueueUrl = requiredVariable('HOOKLINE_DLQ_URL');
   const bucketName = requiredVariable('HOOKLINE_BUCKET');
   const credentials = await clusterCredentials();
-  const transport = new KubeTransport(credentials);
+  const transport = new RecordingTransport(credentials);
   let queue: Promise<Queue> | undefined;
   let bucket: Promise<Bucket> | undefined;
   return {
@@ -35,7 +36,7 @@ export async function servicesFromEnvironment(functionName: string): Promise<Ser
     queueUrl,
     credentials,
     transport,
-    discovery: new Discovery(transport),
+    discovery: transport.discovery,
     mask: new SecretMask(),
     queue: () => (queue ??= import('./queue.ts').then(({ openQueue }) => openQueue(queueUrl, deadLetterQueueUrl))),
     bucket: () => (bucket ??= import('../../core/aws/bucket.ts').then(({ openBucket }) => openBucket(bucketName))),

@@ -27,6 +27,15 @@ export function builtInMetricsLine(run: MeasuredRun, now: number): string {
     // A later attempt's delay is its backoff. The watcher's clock may be ahead of this one.
     ...(attempt === 1 && Number.isFinite(delayMs) && { Delay: Math.max(0, delayMs) }),
   };
+  return metricsLine(deployment, hook, values, now);
+}
+
+export function metricsLine(
+  deployment: string,
+  hook: string | undefined,
+  values: Partial<Record<HookMetric, number>>,
+  now: number,
+): string {
   const sets = [deploymentDimensions(deployment), ...(hook === undefined ? [] : [hookDimensions(deployment, hook)])];
   const directive = {
     Namespace: METRIC_NAMESPACE,

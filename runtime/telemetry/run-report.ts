@@ -1,10 +1,11 @@
 import { RUN_FINISHED, type RunReport } from '../../core/contract/log-messages.ts';
-import { createLogger, writeToStdout } from '../../core/lib/log.ts';
+import { writeToStdout } from '../../core/lib/log.ts';
 import type { Invocation } from '../invocation.ts';
 import type { QueueAction } from '../queue-action.ts';
 import type { Settlement } from '../settle.ts';
 import { builtInMetricsLine } from './built-in-metrics.ts';
 import { logContext } from './run-log.ts';
+import { logWithWrites } from './writes.ts';
 
 const LEVELS = { done: 'info', skipped: 'info', allowedFailure: 'warn', retry: 'warn', deadLetter: 'error' } as const;
 
@@ -22,9 +23,10 @@ export function reportRun(invocation: Invocation, action: QueueAction, end: Sett
     writeToStdout(builtInMetricsLine({ ...report, deployment: services.deployment, hook, delayMs }, now));
   }
   // Not through the mask: a Secret that holds the word "done" must not garble the outcome.
-  createLogger({ context })[LEVELS[report.outcome]](RUN_FINISHED, {
+  const fields = {
     ...report,
     ...(message.receives !== report.attempt && { receives: message.receives }),
     requestId: lambda.awsRequestId,
-  });
+  };
+  logWithWrites(LEVELS[report.outcome], RUN_FINISHED, fields, invocation.writes, services.mask.apply);
 }

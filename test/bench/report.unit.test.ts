@@ -36,6 +36,6 @@ test('the bill of a million events is what the prices give by hand', () => {
   const latency = { runMs: { hookline: [10] }, sqsRequests: { hookline: [3] }, logBytes: { hookline: [650] } };
   const requestsPerHour = { 'S3 PUT status': [180], 'S3 PUT checkpoints': [60], PutMetricData: [60] };
   const bill = monthlyBill(resultsOf({ latency, idle: { requestsPerHour } }), 1e6);
-  const byHand = [0.3285 + 1.5, 0.2 + 0.5, 0.657 + 4.38, 0.5, 3 + 0.438, 1.1, 3, 1];
+  const byHand = [0.3285 + 1.5, 0.2 + 0.5, 0.657 + 4.38, 0.4205, 0.5, 3 + 0.438, 1.2, 3, 1];
   expect(Object.values(bill)).toEqual(byHand.map((dollars) => expect.closeTo(dollars, 3)));
 });

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { send } from '../../core/aws/send-message.ts';
 import { RUNBOOK_ENTRIES } from '../../core/contract/telemetry.ts';
 import { loadProject } from '../../infra/index.ts';
+import { metricsLine } from '../../runtime/telemetry/built-in-metrics.ts';
 import { heartbeat } from '../../watcher/telemetry/heartbeat.ts';
 import { resourcesOf } from '../infra/support/assembly.ts';
 import { synthesizeStack } from '../infra/support/synth.ts';
@@ -122,13 +123,15 @@ describe('the stack', () => {
     const requests = [];
     const { watcher } = (await run('status', '--json')).json;
     await heartbeat({ send: ({ input }) => requests.push(input) }, dev.pipeline.state.deployment).write(watcher, 0);
-    const emitted = new Set([...metricsInLog(dev.lines), ...metricsPut(requests)]);
+    // That one takes two minutes of failures, which test/runtime/delivery.test.ts makes pass.
+    const lasting = metricsLine(dev.pipeline.state.deployment, 'copy', { LastingFailures: 1 }, 0);
+    const emitted = new Set([...metricsInLog([...dev.lines, { json: lasting }]), ...metricsPut(requests)]);
 
     templates = await synthesize();
     const named = templates.flatMap(metricsNamedBy);
     const own = named.filter((metric) => !metric.startsWith('AWS/'));
     expect(own.filter((metric) => !emitted.has(metric))).toEqual([]);
-    expect(new Set(own).size).toBe(9 + 6 + 2);
+    expect(new Set(own).size).toBe(10 + 6 + 2);
     expect(new Set(named.filter((metric) => metric.startsWith('AWS/')))).toEqual(
       new Set([
         'AWS/Lambda Throttles FunctionName=ref',
@@ -138,22 +141,28 @@ describe('the stack', () => {
     );
   });
 
-  step('has alarms that may notify the topic, and each links to an entry of the runbook', () => {
-    const runbook = readFileSync(new URL('../../docs/runbook.md', import.meta.url), 'utf8');
-    const anchors = runbook.match(/(?<=^## ).*/gm).map((title) => title.toLowerCase().replaceAll(' ', '-'));
-    expect(anchors).toEqual(RUNBOOK_ENTRIES);
+  step(
+    'has alarms that may notify the topic, and each links to an entry of the runbook that starts with its command',
+    () => {
+      const runbook = readFileSync(new URL('../../docs/runbook.md', import.meta.url), 'utf8');
+      const anchors = runbook.match(/(?<=^## ).*/gm).map((title) => title.toLowerCase().replaceAll(' ', '-'));
+      expect(anchors).toEqual(RUNBOOK_ENTRIES);
 
-    const alarms = templates.flatMap((template) => resourcesOf(template, 'AWS::CloudWatch::Alarm'));
-    expect(alarms).toHaveLength(8 + 2 * 3);
-    expect(JSON.stringify(alarms)).not.toContain('FILL(');
-    for (const { Properties } of alarms) {
-      expect(anchors).toContain(Properties.AlarmDescription.split(`${runbookUrl}#`)[1]);
-      expect(Properties.AlarmActions).toEqual([{ Ref: expect.stringContaining('Topic') }]);
-    }
-    expect(resourcesOf(templates[0], 'AWS::SNS::TopicPolicy')[0].Properties.PolicyDocument.Statement).toContainEqual(
-      expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
-    );
-  });
+      const alarms = templates.flatMap((template) => resourcesOf(template, 'AWS::CloudWatch::Alarm'));
+      expect(alarms).toHaveLength(9 + 2 * 3);
+      expect(JSON.stringify(alarms)).not.toContain('FILL(');
+      for (const { Properties } of alarms) {
+        const [, command, entry] = /npx hookline (.*) --stack[^]*#(.*)$/.exec(Properties.AlarmDescription);
+        const section = runbook.split(/^## .*\n\n/m)[anchors.indexOf(entry) + 1];
+        expect(section.split('\n').slice(0, 2)).toEqual(['```sh', `npx hookline ${command} --cluster prod`]);
+        expect(Properties.AlarmDescription).toContain(`${runbookUrl}#${entry}`);
+        expect(Properties.AlarmActions).toEqual([{ Ref: expect.stringContaining('Topic') }]);
+      }
+      expect(resourcesOf(templates[0], 'AWS::SNS::TopicPolicy')[0].Properties.PolicyDocument.Statement).toContainEqual(
+        expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
+      );
+    },
+  );
 });
 
 describe('finalizers', () => {

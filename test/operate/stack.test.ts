@@ -5,6 +5,7 @@ import { CloudFormationClient, CreateStackCommand } from '@aws-sdk/client-cloudf
 import { EC2 } from '@aws-sdk/client-ec2';
 import { AssumeRoleCommand, STSClient } from '@aws-sdk/client-sts';
 import { CloudWatchClient, PutMetricDataCommand } from '@aws-sdk/client-cloudwatch';
+import { CloudWatchLogsClient, CreateLogGroupCommand } from '@aws-sdk/client-cloudwatch-logs';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
@@ -14,12 +15,14 @@ import { dimensionList, readRecent } from '../../core/aws/cloudwatch.ts';
 import { queueDepth } from '../../core/aws/queue-depth.ts';
 import { send } from '../../core/aws/send-message.ts';
 import { STATUS_PREFIX } from '../../core/contract/saved-status.ts';
+import { createLogger } from '../../core/lib/log.ts';
 import { Child } from '../../core/process/child.ts';
 import { emulatorClients, emulatorVariables } from '../../local/aws/clients.ts';
 import { freePort } from '../../local/free-port.ts';
 import { installCondaPackages } from '../../local/programs/conda.ts';
 import { createTelemetryServer } from '../../watcher/telemetry/server.ts';
 import { LISTENING, startTelemetry } from '../../watcher/telemetry/telemetry.ts';
+import { LogPublisher } from '../../worker/log-publisher.ts';
 import { createProject } from '../support/project.ts';
 import { functionSpec, watchBinding } from '../support/specs.ts';
 import { drain, eventBody, fixture, hookline, recordingLog, sendReported, sendUnreported } from './support.ts';
@@ -127,13 +130,56 @@ test("a leader's heartbeat reaches CloudWatch, and its status the CLI", async ()
   expect(records.filter(({ level }) => level !== 'info')).toEqual([]);
 });
 
+test('status finds a queue that is not moving, unless the metrics show a run', async () => {
+  await startLeader();
+  await send(sqs, { queueUrl: queue, body: '{}', group: 'a' });
+  await putMetric('AWS/SQS', 'ApproximateAgeOfOldestMessage', { QueueName: 'greet.fifo' }, 400);
+  const message = 'The queue of greet is not moving: it holds 1 event, and nothing reads it';
+  expect((await run('status', '--json')).json.problems).toEqual([{ code: 'queue-stalled', message }]);
+  await putMetric('Hookline', 'Runs', { Deployment: STACK, Hook: 'greet' }, 1);
+  expect((await run('status', '--json')).json.problems).toEqual([]);
+});
+
+test("logs and history read the log group, to which a worker's log goes too", async () => {
+  const logGroupName = Object.values(fixture('stack-outputs-v1')).flatMap((json) => JSON.parse(json).logGroup ?? [])[0];
+  const client = new CloudWatchLogsClient({ endpoint });
+  const { records, log } = recordingLog();
+  const publisher = new LogPublisher(client, logGroupName, log);
+  const context = { function: 'greet', hook: 'greet', eventId: 'e', eventSubject: 'Namespace/shop', attempt: 1 };
+  const greet = createLogger({ context, write: (line) => publisher.add(line) });
+  const writes = [{ verb: 'patch', object: 'ConfigMap/shop/hello', fields: ['data.text'] }];
+  publisher.add('START RequestId: 1 Version: $LATEST');
+  greet.info('working');
+  greet.info('run finished', { outcome: 'done', durationMs: 5, subject: 'Namespace/shop', writes });
+  publisher.add(JSON.stringify({ _aws: {}, Runs: 1 }));
+  publisher.add('REPORT RequestId: 1\tDuration: 5 ms');
+  publisher.add('REPORT RequestId: 2\tDuration: 35000 ms\tStatus: timeout');
+  // The lines wait while the group is missing.
+  await publisher.flush();
+  expect(records).toMatchObject([{ level: 'warn' }]);
+  await client.send(new CreateLogGroupCommand({ logGroupName }));
+  await publisher.flush();
+  await publisher.stop();
+
+  const messages = async (...args: string[]) =>
+    (await run('logs', ...args)).stdout.match(/working|done|Status: \w+|RequestId: 1|Runs/g);
+  expect(await messages('greet')).toEqual(['working', 'done', 'Status: timeout']);
+  expect(await messages('--object', 'namespace/shop')).toEqual(['working', 'done']);
+  expect((await run('history', 'shop/hello', '--json')).json).toMatchObject([{ object: 'Namespace/shop', writes }]);
+});
+
 test('status finds a backlog, its age, dead letters and a queue that no function reads', async () => {
   await Promise.all([startLeader(), fillQueues()]);
   const { code, json } = await run('status', '--json');
   expect(code).toBe(1);
   expect(json).toMatchObject({
     healthy: false,
-    problems: [{ code: 'dead-letters' }, { code: 'oldest-message' }, { code: 'retained-queue' }],
+    problems: [
+      { code: 'queue-stalled' },
+      { code: 'dead-letters' },
+      { code: 'oldest-message' },
+      { code: 'retained-queue' },
+    ],
     queues: [{ function: 'greet', waiting: 1, oldestSeconds: 4000 }],
     retainedQueues: [{ function: 'retired', waiting: 1 }],
   });

@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { readFailing } from '../../cli/operate/status/failing.ts';
+import { readNotes } from '../../cli/operate/retries/notes.ts';
+import { failingReport } from '../../cli/operate/status/failing.ts';
+import { stallBegin } from '../../cli/operate/status/stall.ts';
 import { functionSpec } from '../support/specs.ts';
 import { problemsOf } from '../../cli/operate/status/problems.ts';
 import { savedStatusSchema } from '../../core/contract/saved-status.ts';
@@ -140,6 +142,8 @@ describe('status judges', () => {
     ['a dead letter', { deadLetters: { count: 1 } }, 'dead-letters'],
     ['an old event', { queues: [{ ...queue, oldestSeconds: 1800 }] }, 'oldest-message'],
     ['a stranded event', { retainedQueues: [queue] }, 'retained-queue'],
+    ['a pause', { paused: [{ function: 'greet', since: status.time }] }, 'paused'],
+    ['a queue that is not moving', { stalled: ['greet'] }, 'queue-stalled'],
     ['a failed read', { unread: ['Cannot read'] }, 'status-incomplete'],
   ])('%s', (_, changes, code) => {
     const problems = problemsOf({ ...observed, ...changes }, Date.parse(status.time) + 10_000);
@@ -150,11 +154,27 @@ describe('status judges', () => {
 test('status names a hook that keeps failing, from a note of the first version', async () => {
   const json = readFileSync(new URL('../fixtures/formats/retry-note-v1.json', import.meta.url), 'utf8');
   const bucket = { list: async () => ['a', 'b'], read: async () => json };
+  const spec = functionSpec('f', []);
   const now = Date.parse('2026-12-01T10:00:07Z');
-  const failing = [await readFailing(bucket, functionSpec('f', []), now)];
+  const failing = [failingReport(spec, await readNotes(bucket, spec, now))];
   const problems = problemsOf({ failing, queues: [], retainedQueues: [], deadLetters: { count: 0 }, unread: [] }, now);
   expect(problems).toContainEqual({
-    code: 'error-rate',
+    code: 'hook-failing',
     message: 'f keeps failing on ConfigMap/shop/ledger and 1 other lane (3 times in 7s): the ledger is locked',
   });
+});
+
+test.each([
+  ['an event that nothing takes', { inFlight: 0, oldestSeconds: 16 }, [], 15],
+  ['a young event', { inFlight: 0, oldestSeconds: 14 }, [], undefined],
+  ['an event of unknown age', { inFlight: 0 }, [], undefined],
+  ['a run within its timeout', { inFlight: 1, oldestSeconds: 40 }, [], undefined],
+  ['a run past its timeout', { inFlight: 1, oldestSeconds: 51 }, [], 50],
+  ['a wait for a retry', { inFlight: 1, oldestSeconds: 900 }, [60], undefined],
+  ['a retry that is overdue', { inFlight: 0, oldestSeconds: 900 }, [-20], 15],
+])('with %s, a queue is moving only if a run ended in the last seconds', (_, queue, retries, seconds) => {
+  const now = 1e12;
+  const notes = retries.map((due) => ({ retryAt: new Date(now + due * 1000).toISOString() }));
+  const spec = functionSpec('f', [], { timeoutSeconds: 30 });
+  expect(stallBegin(spec, { waiting: 1, ...queue }, notes, 15_000, now)).toBe(seconds && now - seconds * 1000);
 });

@@ -8,8 +8,8 @@ const PAUSE_MS = 1000;
 
 /** As project/functions/lib/receipts.ts and project/hooks/receipt.sh write it. */
 export type Receipt = Readonly<Record<string, string>>;
-/** The name of a handler that is to fail on the item, or to wait with it. */
-export type Orders = { readonly fail?: string; readonly wait?: string };
+/** The name of a handler that is to fail on the item, or to wait with it for seconds or for an hour. */
+export type Orders = { readonly fail?: string; readonly wait?: string; readonly sleep?: string };
 
 /** Items are ConfigMaps, and each function that has handled one leaves another as its receipt. */
 export class Traffic {

@@ -1,6 +1,7 @@
 // Whether an event runs: during a deploy, after receives that ran nothing, and when Lambda has kept it waiting.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import {
   ChangeMessageVisibilityCommand,
@@ -21,7 +22,9 @@ import {
   startupRevision,
 } from '../../core/contract/startup-marker.ts';
 import { KubeTransport } from '../../core/kube/transport.ts';
-import { isLasting, readFailing } from '../../cli/operate/status/failing.ts';
+import { readNotes } from '../../cli/operate/retries/notes.ts';
+import { failingReport, isLasting } from '../../cli/operate/status/failing.ts';
+import { PAUSES_KEY } from '../../core/contract/pause.ts';
 import { retriesPrefix } from '../../core/contract/bucket-layout.ts';
 import { Delivery } from '../../runtime/delivery.ts';
 import { openQueue } from '../../runtime/services/queue.ts';
@@ -114,7 +117,7 @@ async function deployment(deployed: FunctionSpec, transport?: KubeTransport) {
       async function take(record?: object, remainingMs = 35_000) {
         const lambda = { getRemainingTimeInMillis: () => remainingMs };
         const leaves = await delivery.deliver(record ?? (await receive()), lambda);
-        return { leaves, ...JSON.parse(lines.at(-1)!) };
+        return { leaves, ...JSON.parse(lines.at(-1) ?? '{}') };
       }
       return { run, take };
     },
@@ -145,6 +148,42 @@ test('a prompt event of its own revision runs with no AWS client', async () => {
   await send(NEW, 'kept');
   expect(await instance(NEW).take()).toMatchObject({ leaves: true, outcome: 'done' });
   expect([clients.queue.mock.calls, clients.bucket.mock.calls]).toEqual([[], []]);
+});
+
+describe('a pause', () => {
+  const PAUSES = readFileSync(new URL('../fixtures/formats/pauses-v1.json', import.meta.url), 'utf8');
+
+  test('holds an event that was queued before it, and costs it no attempt', async () => {
+    const { send, instance, receive, bucket, hidden } = await deployment(NEW);
+    await send(NEW, 'kept');
+    await bucket.write(PAUSES_KEY, PAUSES);
+    const { take, run } = instance(NEW);
+    for (const hours of [0.01, 1, 100]) await take(sent(await receive(), hours * 3_600_000));
+    expect([run.mock.calls, hidden()]).toEqual([[], [30, 360, 1800]]);
+    await bucket.delete(PAUSES_KEY);
+    expect(await take()).toMatchObject({ outcome: 'done', attempt: 1 });
+  });
+
+  test('ends in a dead letter before SQS would drop the event', async () => {
+    const { send, instance, receive, bucket, causes } = await deployment(NEW);
+    await send(NEW, 'kept');
+    await bucket.write(PAUSES_KEY, PAUSES);
+    await instance(NEW).take(sent(await receive(), 13.6 * 86_400_000));
+    expect(await causes()).toEqual(['expiring']);
+  });
+
+  test('is looked up once for a whole backlog, and a bucket that is down holds only a flagged event', async () => {
+    const { send, instance, receive, bucket } = await deployment(NEW);
+    await send(NEW, 'kept');
+    const read = vi.spyOn(bucket, 'read').mockRejectedValue(new Error('down'));
+    const record = await receive();
+    const late = { ...record, attributes: { ...record.attributes, SentTimestamp: Date.now() - 6000 } };
+    const { take, run } = instance(NEW);
+    for (let events = 0; events < 3; events++) await take(late);
+    expect([run.mock.calls.length, read.mock.calls.filter(([key]) => key === PAUSES_KEY).length]).toEqual([3, 1]);
+    await take({ ...record, messageAttributes: { ...record.messageAttributes, paused: { stringValue: 'true' } } });
+    expect(run).toHaveBeenCalledTimes(3);
+  });
 });
 
 describe('a tick', () => {
@@ -427,7 +466,7 @@ describe('a run that fails', () => {
   test('leaves a note for status until its lane has moved on, unless it asked for its retry', async () => {
     const patient = specOf('r', ['kept'], 9);
     const { send, instance, bucket } = await deployment(patient);
-    const read = (now = Date.now()) => readFailing(bucket, patient, now);
+    const read = async (now = Date.now()) => failingReport(patient, await readNotes(bucket, patient, now));
     await send(patient, 'kept');
     await instance(patient, failing).take();
     expect(isLasting((await read())!, Date.now())).toBe(false);
@@ -439,6 +478,35 @@ describe('a run that fails', () => {
     await instance(patient, failing).take();
     await instance(patient).take();
     expect(await bucket.list(retriesPrefix('f'))).toEqual([]);
+  });
+
+  test('is a metric for the alarm once it has lasted two minutes', async () => {
+    const patient = specOf('r', ['kept'], 9);
+    const { send, instance, lines } = await deployment(patient);
+    await send(patient, 'kept');
+    const counted = [];
+    for (const seconds of [0, 100, 30]) {
+      vi.setSystemTime(Date.now() + seconds * 1000);
+      await instance(patient, failing).take();
+      counted.push(lines.filter((line) => line.includes('"LastingFailures":1')).length);
+    }
+    expect(counted).toEqual([0, 0, 1]);
+  });
+
+  test('by a crash is noted by the next run, before that can crash too', async () => {
+    const patient = specOf('r', ['kept'], 9);
+    const { send, instance, receive, bucket } = await deployment(patient);
+    await send(patient, 'kept');
+    await receive();
+    let during;
+    const read = () => readNotes(bucket, patient, Date.now());
+    await instance(patient, async () => void (during = await read())).take();
+    expect(during.notes).toMatchObject([
+      { state: 'unreported', failures: 1, reason: expect.stringContaining('crashed') },
+    ]);
+    // Making it visible now would start a second run beside this one.
+    expect(during.notes[0].receiptHandle).toBeUndefined();
+    expect((await read()).notes).toEqual([]);
   });
 
   test('in any way while the API server is silent spends no attempt', async () => {
@@ -506,7 +574,9 @@ describe('attempts', () => {
 
   test('one count that fails after many receives exhausts nothing', async () => {
     const { send, instance, receive, bucket } = await deployment(spec);
-    vi.spyOn(bucket, 'read').mockRejectedValueOnce(new Error('down'));
+    // The lane's note, the pauses and the count.
+    const read = vi.spyOn(bucket, 'read');
+    for (let reads = 0; reads < 3; reads++) read.mockRejectedValueOnce(new Error('down'));
     await send(spec, 'kept');
     for (let throttles = 0; throttles < 9; throttles++) await receive();
     const { take } = instance(spec, failing);

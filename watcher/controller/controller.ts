@@ -112,6 +112,7 @@ export class Controller {
 
   received(message: Exclude<InboxMessage, { type: 'awsEvent' }>): void {
     if (message.type === 'report') this.#work.reported(message);
+    if (message.type === 'wake') this.#wakeOnRequest(objectKey(message));
     if (message.type === 'wakeAll') this.#wakeAll();
     if (message.type === 'advance') this.#bringForward([...this.#state.entries.keys()], message.ms);
     if (message.type === 'retryNow') this.#bringForward(this.retrying, Infinity);
@@ -126,7 +127,9 @@ export class Controller {
     this.#references.set(key, after);
     // A new reference may have changed before it was in the index, so even a run that saw this version is not enough.
     const mayBeCovered = event === 'modified' && after.every((id) => before.includes(id));
-    if (event === 'deleted' && !this.#address.binding.finalizer) this.#work.forget(key, ref.uid);
+    // A failing object gets a last run, which finds it gone and clears its note for `hookline retries`.
+    const needsLastRun = this.#address.binding.finalizer || this.#state.failing.has(key);
+    if (event === 'deleted' && !needsLastRun) this.#work.forget(key, ref.uid);
     else this.#work.changed(key, ref.uid, mayBeCovered ? version : undefined);
   }
 
@@ -147,6 +150,12 @@ export class Controller {
 
   #wake(key: string): void {
     const uid = this.#uidOf(key);
+    if (uid !== undefined) this.#work.wake(key, uid);
+  }
+
+  /** An object whose `finalize` fails has left the binding, but still has an entry. */
+  #wakeOnRequest(key: string): void {
+    const uid = this.#uidOf(key) ?? this.#state.entries.get(key)?.uid;
     if (uid !== undefined) this.#work.wake(key, uid);
   }
 
@@ -181,9 +190,9 @@ export class Controller {
     });
   }
 
-  #send(key: string, uid: string, failures: number, onAcknowledged: () => void): void {
+  #send(key: string, uid: string, failures: number, onAcknowledged: () => void, hadFailed: boolean): void {
     const ref = eventRef(this.#address.binding.resource, { ...parseObjectKey(key), uid });
-    this.#queue.send(wakeUpEvent(this.#address, { ref, failures }, new Date()), () => {
+    this.#queue.send(wakeUpEvent(this.#address, { ref, failures, ...(hadFailed && { hadFailed }) }, new Date()), () => {
       onAcknowledged();
       this.#flushSoon();
     });

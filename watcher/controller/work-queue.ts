@@ -13,7 +13,7 @@ export interface WorkQueueOptions {
   /** Undefined for an object that the controller's selectors do not take now. */
   readonly uidOf: (key: string) => string | undefined;
   readonly backpressure: () => Backpressure | undefined;
-  readonly send: (key: string, uid: string, failures: number, onAcknowledged: () => void) => void;
+  readonly send: (key: string, uid: string, failures: number, onAcknowledged: () => void, hadFailed: boolean) => void;
 }
 
 /** Why an object is dirty. */
@@ -130,7 +130,7 @@ export class WorkQueue {
       this.#unacknowledged.add(key);
       // The run will set the next timer.
       this.#state.update(key, uid, { dueAt: 0, failures, blockedBy: undefined });
-      send(key, uid, failures, () => this.#acknowledged(key));
+      send(key, uid, failures, () => this.#acknowledged(key), failures < earlier);
     }
   }
 

@@ -2,7 +2,7 @@ import { SendMessageBatchCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import pLimit from 'p-limit';
 import type { Bucket } from '../../core/aws/bucket.ts';
 import { messageOf } from '../../core/lib/errors.ts';
-import { LEASE_ATTRIBUTE, REVISION_ATTRIBUTE } from '../../core/contract/message-attributes.ts';
+import { LEASE_ATTRIBUTE, PAUSED_ATTRIBUTE, REVISION_ATTRIBUTE } from '../../core/contract/message-attributes.ts';
 import type { Message } from './message.ts';
 
 /** Resolves to the messages that failed singly, each with its reason. Throws when the whole call failed. */
@@ -12,7 +12,13 @@ export type SendBatch = (batch: readonly Message[]) => Promise<ReadonlyMap<Messa
 const withSocket = pLimit(50);
 
 /** `leaseUntil` says how long this replica may still send, in milliseconds since 1970. */
-export function batchSender(sqs: SQSClient, queueUrl: string, bucket: Bucket, leaseUntil: () => number): SendBatch {
+export function batchSender(
+  sqs: SQSClient,
+  queueUrl: string,
+  bucket: Bucket,
+  leaseUntil: () => number,
+  hasPause = (): boolean => false,
+): SendBatch {
   const stored = new WeakSet<Message>();
 
   return async (batch) => {
@@ -45,6 +51,7 @@ export function batchSender(sqs: SQSClient, queueUrl: string, bucket: Bucket, le
       MessageAttributes: {
         [LEASE_ATTRIBUTE]: { DataType: 'Number', StringValue: String(until) },
         ...(revision !== undefined && { [REVISION_ATTRIBUTE]: { DataType: 'String', StringValue: revision } }),
+        ...(hasPause() && { [PAUSED_ATTRIBUTE]: { DataType: 'String', StringValue: 'true' } }),
       },
     }));
     const { Successful = [], Failed = [] } = await sqs.send(

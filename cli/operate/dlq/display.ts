@@ -15,11 +15,12 @@ const CAUSES: Record<Letter['cause'], string> = {
   permanent: 'the failure is permanent',
   crashed: 'the function kept crashing',
   undeliverable: 'no binding can take it',
+  cancelled: 'someone cancelled its retry',
   unreported: 'the queue moved it',
 };
 const logLineSchema = z.looseObject({ time: z.string(), level: z.string(), msg: z.string() });
 /** On every line of a run, and in the letter's own fields. */
-const RUN_FIELDS = ['function', 'hook', 'binding', 'eventId', 'attempt', 'traceparent'];
+const RUN_FIELDS = ['function', 'hook', 'binding', 'eventId', 'eventSubject', 'attempt', 'traceparent'];
 
 export const shortId = ({ id }: Pick<Letter, 'id'>): string => id.slice(0, SHORT_ID_LENGTH);
 

@@ -36,7 +36,7 @@ export interface Letter {
   /** The finalizer that stays on the object while this letter exists. */
   readonly finalizer?: string;
   /** `unreported` means that the queue's redrive policy moved it, so nothing more is known. */
-  readonly cause: Failure['cause'] | 'unreported';
+  readonly cause: Failure['cause'] | 'cancelled' | 'unreported';
   readonly attempts?: number;
   readonly error: Failure['error'];
   readonly logTail: readonly string[];
@@ -77,7 +77,7 @@ export function letterOf(message: Message, deployed: Deployed): Letter {
     lane: failure?.lane || (event.partitionkey ?? origin.lane),
     // The binding's other events name it too, but only a deletion, or a controller's `finalize`, releases it.
     finalizer: event.type === EventType.deleted || failure?.isFinalizing ? event.finalizer : undefined,
-    cause: failure?.cause ?? 'unreported',
+    cause: failure?.isCancelled ? 'cancelled' : (failure?.cause ?? 'unreported'),
     attempts: failure?.attempts,
     error: failure?.error ?? { name: 'Error', message: attributeOf(message, ERROR_ATTRIBUTE) ?? UNREPORTED },
     logTail: failure?.logTail ?? [],

@@ -6,7 +6,7 @@ import { withTarget } from '../open-target.ts';
 import { reportError } from '../output.ts';
 import { readManifest, type Target } from '../target.ts';
 import { DeadLetters, type Listing } from './dead-letters.ts';
-import { checkIds, isEmpty, matches, type Filter } from './filter.ts';
+import { checkChoice, checkIds, matches, type Filter } from './filter.ts';
 import type { Letter } from './letter.ts';
 
 export interface DlqFlags extends TargetFlags, Filter {
@@ -31,10 +31,7 @@ export async function withSelection(
   flags: DlqFlags,
   work: (selection: Selection) => void | Promise<void>,
 ): Promise<void> {
-  if (flags.all && !isEmpty(flags)) throw new UserError('--all means every dead letter: give it no id or filter');
-  if (verb !== 'list' && !flags.all && isEmpty(flags)) {
-    throw new UserError(`Say what to ${verb}: ids, --hook, --object, --error, --older-than, --newer-than or --all`);
-  }
+  checkChoice(flags, verb, 'dead letter');
   const signal = interruptionSignal();
   await withTarget(flags, async (target) => {
     // The letters can be handled without it, as when no watcher has ever led.

@@ -1,4 +1,5 @@
 import { totalOf } from '../../../core/aws/queue-depth.ts';
+import { pausedName } from '../../../core/contract/pause.ts';
 import type { SavedStatus } from '../../../core/contract/saved-status.ts';
 import type { ModuleState, ModuleStatus } from '../../../engines/addons/common/status.ts';
 import { count } from '../../display/manifest.ts';
@@ -37,7 +38,10 @@ const stateText = (state: ModuleState): string => (state === 'heldBack' ? 'held 
 const ago = (time: string | undefined): string | undefined => time && `${ageText(secondsSince(time))} ago`;
 const age = (seconds: number | undefined): string | undefined => (seconds === undefined ? undefined : ageText(seconds));
 
-function summary({ deployment, deadLetters, modules }: Observation, watcher: SavedStatus | undefined): string {
+function summary(
+  { deployment, deadLetters, modules, paused = [] }: Observation,
+  watcher: SavedStatus | undefined,
+): string {
   const reported = watcher && `term ${watcher.term}, reported ${ago(watcher.time)}`;
   const oldest = age(deadLetters.oldestSeconds);
   return table([
@@ -45,6 +49,7 @@ function summary({ deployment, deadLetters, modules }: Observation, watcher: Sav
     ...(watcher ? [['revision', watcher.revision]] : []),
     ['leader', watcher ? `${watcher.leader} (${reported})` : 'none'],
     ['dead letters', oldest ? `${deadLetters.count} (the oldest ${oldest})` : deadLetters.count],
+    ...(paused.length > 0 ? [['paused', paused.map(pausedName).join(', ')]] : []),
     ...(modules ? [['classes', modules.classes.join(', ')]] : []),
   ]);
 }

@@ -31,13 +31,14 @@ export async function checkHealth(member: TargetRef): Promise<HealthReport> {
 export function reportJson({ observed, leader, problems }: HealthReport): object {
   const verdict = { healthy: problems.length === 0, problems };
   if (!observed) return verdict;
-  const { deployment, queues, deadLetters, retainedQueues, modules = null, webhooks, failing } = observed;
+  const { deployment, queues, deadLetters, retainedQueues, modules = null, webhooks, failing, paused } = observed;
   return {
     ...verdict,
     deployment,
     watcher: leader ?? null,
     queues,
     failing,
+    paused,
     deadLetters,
     retainedQueues,
     modules,

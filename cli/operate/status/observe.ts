@@ -1,12 +1,18 @@
 import { queueDepth, totalOf, type QueueDepth } from '../../../core/aws/queue-depth.ts';
 import type { Manifest } from '../../../core/contract/manifest.ts';
+import type { Pause } from '../../../core/contract/pause.ts';
 import type { SavedStatus } from '../../../core/contract/saved-status.ts';
 import { hasWebhooks } from '../../../core/contract/webhook.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { modulesRevision, readModuleStatus, type ModuleStatus } from '../../../engines/addons/common/status.ts';
-import { readManifest, readStatus, readWebhookStatus, type Target } from '../target.ts';
-import { readFailing, type FailingReport } from './failing.ts';
+import { readNotes } from '../retries/notes.ts';
+import { readManifest, readPauses, readStatus, readWebhookStatus, type Target } from '../target.ts';
+import { failingReport, type FailingReport } from './failing.ts';
+import { stallBegin } from './stall.ts';
 import { webhookReports, type WebhookReport } from './webhooks.ts';
+
+/** In an outage every lane has a note, and they all say the same. */
+const MAX_NOTES_READ = 100;
 
 export interface QueueReport extends QueueDepth {
   readonly function?: string;
@@ -31,6 +37,9 @@ export interface Observation {
   readonly webhooks?: readonly WebhookReport[];
   /** The functions that have events waiting for a retry. */
   readonly failing?: readonly FailingReport[];
+  readonly paused?: readonly Pause[];
+  /** The functions whose events wait while no run ends. */
+  readonly stalled?: readonly string[];
   readonly queues: readonly QueueReport[];
   readonly retainedQueues: readonly QueueReport[];
   readonly deadLetters: { readonly count: number; readonly oldestSeconds?: number };
@@ -51,10 +60,11 @@ export async function observe(target: Target): Promise<Observation> {
 
   // This comes first. If it fails, so would every other call, and one error is enough.
   const dead = { queueUrl: deadLetterQueueUrl, ...(await queueDepth(sqs, deadLetterQueueUrl)) };
-  const [watcher, watcherDown, manifest, queues, retained] = await Promise.all([
+  const [watcher, watcherDown, manifest, paused = [], queues, retained] = await Promise.all([
     attempt("the watcher's status", readStatus(target)),
     target.whyWatcherIsDown(),
     attempt("the watcher's manifest", readManifest(target)),
+    attempt('the list of paused hooks', readPauses(target)),
     Promise.all([...target.queueUrls].map(([name, queueUrl]) => measure({ function: name, queueUrl }))),
     attempt('the retained queues', target.retainedQueues()).then((found = []) => Promise.all(found.map(measure))),
   ]);
@@ -71,8 +81,11 @@ export async function observe(target: Target): Promise<Observation> {
       queues.flat().some((queue) => queue.function === name && totalOf(queue) > 0) ||
       watcher?.hooks.some((hook) => hook.function === name && hook.controller?.failing),
   );
-  const failing = await Promise.all(
-    mayBeFailing.map((spec) => attempt(`the retries of ${spec.name}`, readFailing(target.bucket, spec, Date.now()))),
+  const waits = await Promise.all(
+    mayBeFailing.map(async (spec) => ({
+      spec,
+      notes: await attempt(`the retries of ${spec.name}`, readNotes(target.bucket, spec, Date.now(), MAX_NOTES_READ)),
+    })),
   );
 
   const filled = [dead, ...queues.flat(), ...retained.flat()].filter(totalOf).map(({ queueUrl }) => queueUrl);
@@ -81,6 +94,15 @@ export async function observe(target: Target): Promise<Observation> {
     ...queue,
     oldestSeconds: ages?.[filled.indexOf(queue.queueUrl)],
   });
+  const stalled = await Promise.all(
+    waits.map(async ({ spec, notes }) => {
+      const queue = queues.flat().find((each) => each.function === spec.name);
+      if (!queue || !notes || paused.some((pause) => pause.function === spec.name)) return [];
+      const since = stallBegin(spec, withAge(queue), notes.notes, target.timing.stallMs, Date.now());
+      if (since === undefined) return [];
+      return (await attempt(`the runs of ${spec.name}`, target.hasRunSince(spec, since))) === false ? [spec.name] : [];
+    }),
+  );
   return {
     deployment: target.name,
     revision: target.revision,
@@ -89,7 +111,9 @@ export async function observe(target: Target): Promise<Observation> {
     manifest,
     modules,
     webhooks,
-    failing: failing.filter((report) => report !== undefined),
+    failing: waits.flatMap(({ spec, notes }) => (notes && failingReport(spec, notes)) ?? []),
+    paused,
+    stalled: stalled.flat(),
     queues: queues.flat().map(withAge),
     retainedQueues: retained.flat().map(withAge),
     deadLetters: { count: totalOf(dead), oldestSeconds: withAge(dead).oldestSeconds },

@@ -1,5 +1,6 @@
 import { totalOf } from '../../../core/aws/queue-depth.ts';
 import { deliverySettings, MAX_LAMBDA_SECONDS } from '../../../core/contract/delivery-settings.ts';
+import { pausedName } from '../../../core/contract/pause.ts';
 import type { SavedStatus } from '../../../core/contract/saved-status.ts';
 import { STALE_EVENT_SECONDS, type RunbookEntry } from '../../../core/contract/telemetry.ts';
 import { isInForce } from '../../../core/contract/webhook-plan.ts';
@@ -30,6 +31,7 @@ export function problemsOf(observed: Observation, now: number): Problem[] {
     ...moduleProblems(observed.modules, now),
     ...webhookProblems(observed),
     ...failingProblems(observed, now),
+    ...waitingProblems(observed, now),
     ...queueProblems(observed),
     ...observed.unread.map((message): Problem => ({ code: 'status-incomplete', message })),
   ];
@@ -96,7 +98,19 @@ function* failingProblems({ failing = [] }: Observation, now: number): Generator
   for (const { hook, subject, lanes, failures, since, reason } of failing.filter((each) => isLasting(each, now))) {
     const what = [subject && ` on ${subject}`, lanes > 1 && ` and ${count(lanes - 1, 'other lane')}`].filter(Boolean);
     const extent = `${count(failures, 'time')} in ${ageText(secondsSince(since, now))}`;
-    yield { code: 'error-rate', message: `${hook} keeps failing${what.join('')} (${extent}): ${reason}` };
+    yield { code: 'hook-failing', message: `${hook} keeps failing${what.join('')} (${extent}): ${reason}` };
+  }
+}
+
+function* waitingProblems({ paused = [], stalled = [], queues }: Observation, now: number): Generator<Problem> {
+  for (const pause of paused) {
+    const message = `${pausedName(pause)} has been paused for ${ageText(secondsSince(pause.since, now))}`;
+    yield { code: 'paused', message };
+  }
+  for (const queue of queues.filter((each) => stalled.includes(each.function!))) {
+    const why = queue.inFlight > 0 ? 'its runs never end' : 'nothing reads it';
+    const message = `The queue of ${queue.function} is not moving: it holds ${count(totalOf(queue), 'event')}, and ${why}`;
+    yield { code: 'queue-stalled', message };
   }
 }
 

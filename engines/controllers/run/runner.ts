@@ -9,12 +9,17 @@ import type { Services } from '../../../runtime/services/services.ts';
 import type { Controller } from '../common/types.ts';
 import { finalize, reconcile, type Job } from './reconcile.ts';
 
+const ALL = { type: 'wakeAll' } as const;
+
 export function controllerRunner(controller: Controller, services: Services): Runner {
   return async (run) => {
     const { event, findings } = run;
     if (event.type === EventType.wakeUp) return wake({ controller, run, findings, services }, event.data.ref);
     // Only the watcher can put a run into each object's lane.
-    await (await services.queue()).tellWatcher({ version: INBOX_VERSION, type: 'wakeAll' });
+    const target = event.type === EventType.runRequested ? event.data.target : undefined;
+    const request = target ? ({ type: 'wake', namespace: target.namespace, name: target.name } as const) : ALL;
+    await (await services.queue()).tellWatcher({ version: INBOX_VERSION, ...request });
+    if (target) return { skipped: 'The watcher now wakes the object, if the controller has it' };
   };
 }
 

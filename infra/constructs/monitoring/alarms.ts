@@ -15,6 +15,7 @@ import { RETENTION_SECONDS } from '../../../core/contract/delivery-settings.ts';
 import type { FunctionSpec } from '../../../core/contract/manifest.ts';
 import { parseSchedule } from '../../../core/contract/schedule.ts';
 import {
+  LASTING_FAILURE_SECONDS,
   MODULE_PROBLEMS_METRIC,
   STALE_EVENT_SECONDS,
   WEBHOOKS_BROKEN_METRIC,
@@ -36,6 +37,17 @@ interface AlarmSpec extends Partial<AlarmProps> {
   readonly entry: RunbookEntry;
   readonly meaning: string;
 }
+
+/** The command with which an alarm's entry in the runbook starts, where that is not `status`. */
+export const FIRST_COMMANDS: Partial<Record<RunbookEntry, string>> = {
+  'dead-letters': 'dlq list',
+  'dead-letters-expiring': 'dlq list --older-than 9d',
+  'hook-failing': 'retries list',
+  'error-rate': 'retries list',
+  throttles: 'doctor',
+  'heartbeat-missing': 'doctor',
+  'webhook-failing': 'logs --since 10m',
+};
 
 const EXPIRY_WARNING_DAYS = 4;
 const ERROR_PERCENT = 25;
@@ -60,6 +72,14 @@ export function deploymentAlarms(scope: Construct, context: AlarmContext, deadLe
       meaning: `A dead letter will be lost within ${EXPIRY_WARNING_DAYS} days.`,
       metric: deadLetterQueue.metricApproximateAgeOfOldestMessage({ statistic: 'Maximum', period: FIVE_MINUTES }),
       threshold: RETENTION_SECONDS - EXPIRY_WARNING_DAYS * 86_400,
+    },
+    {
+      entry: 'hook-failing',
+      meaning: `An event has been failing for ${LASTING_FAILURE_SECONDS / 60} minutes, and may become a dead letter.`,
+      metric: ownMetric(deployment, 'LastingFailures', { statistic: 'Sum', period: MINUTE }),
+      // Each failed attempt is one data point, and by default they are up to 5 minutes apart.
+      evaluationPeriods: 10,
+      datapointsToAlarm: 1,
     },
     {
       entry: 'error-rate',
@@ -163,7 +183,7 @@ export function alarmId(entry: RunbookEntry): string {
 function createAlarm(scope: Construct, context: AlarmContext, { entry, meaning, ...props }: AlarmSpec): Alarm {
   const { deployment, topic, runbook } = context;
   const alarm = new Alarm(scope, alarmId(entry), {
-    alarmDescription: `${meaning}\n\nStart with: npx hookline status --stack ${deployment}\n\nRunbook: ${runbook}#${entry}`,
+    alarmDescription: `${meaning}\n\nStart with: npx hookline ${FIRST_COMMANDS[entry] ?? 'status'} --stack ${deployment}\n\nRunbook: ${runbook}#${entry}`,
     comparisonOperator: ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
     threshold: 1,
     evaluationPeriods: 1,

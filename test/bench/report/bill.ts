@@ -1,3 +1,4 @@
+import { PAUSE_POLL_MS } from '../../../core/contract/pause.ts';
 import { DEFAULT_SETTINGS } from '../../../compiler/schemas/settings.ts';
 import { DEFAULT_MODULE_SETTINGS } from '../../../engines/addons/common/settings.ts';
 import { median, type Results } from '../results.ts';
@@ -9,6 +10,7 @@ const PRICE = {
   invocation: 0.2e-6,
   gbSecond: 0.0000166667,
   s3Write: 0.005e-3,
+  s3Read: 0.0004e-3,
   logByte: 0.5e-9,
   metric: 0.3,
   metricCall: 0.01e-3,
@@ -20,8 +22,10 @@ const PRICE = {
 const HOURS = 730;
 /** Lambda keeps five long polls of 20 s open on a queue. */
 const POLLS_PER_HOUR = 5 * 180;
+/** Each of the two watcher Pods polls the list of paused hooks. */
+const PAUSE_READS_PER_HOUR = (2 * 3_600_000) / PAUSE_POLL_MS.aws;
 /** By the metrics that they read. */
-const ALARMS = { deployment: 9, function: 2 };
+const ALARMS = { deployment: 10, function: 2 };
 /** Runs, Duration and Delay: for each hook that runs, and once for the deployment. */
 const RUN_METRICS = 3;
 /** A busy watcher adds EventsSent and EventsFiltered, and now and then EventsUnsent, to its Heartbeat. */
@@ -49,6 +53,7 @@ export function monthlyBill(results: Results, events: number) {
     "SQS: Lambda's polls, and each event's requests": HOURS * POLLS_PER_HOUR * PRICE.sqsRequest + events * perRun.sqs,
     Lambda: events * (PRICE.invocation + gbSeconds * PRICE.gbSecond),
     'S3: status and checkpoints': HOURS * (perHour(/^S3 PUT status/) + checkpoints) * PRICE.s3Write,
+    'S3: the list of paused hooks': HOURS * PAUSE_READS_PER_HOUR * PRICE.s3Read,
     Logs: events * perRun.logs,
     'Metrics, and the calls that write them': metrics * PRICE.metric + HOURS * perHour(/^PutMetric/) * PRICE.metricCall,
     Alarms: (ALARMS.deployment + ALARMS.function) * PRICE.alarm,

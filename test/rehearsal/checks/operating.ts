@@ -4,7 +4,7 @@ import type { Step } from '../steps.ts';
 import { expectDeadLetters } from './queues.ts';
 
 /** What a command prints with `--json`, whatever its exit code. */
-async function report(deployment: Deployment, ...args: string[]) {
+export async function report(deployment: Deployment, ...args: string[]) {
   const { succeeded, output } = await deployment.tryHookline(...args, '--json');
   return { succeeded, json: JSON.parse(output) };
 }

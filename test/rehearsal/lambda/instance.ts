@@ -2,13 +2,16 @@ import { mkdtempSync } from 'node:fs';
 import { connect } from 'node:net';
 import { once } from 'node:events';
 import { dirname, join } from 'node:path';
+import { CloudWatchLogsClient } from '@aws-sdk/client-cloudwatch-logs';
+import { createLogger } from '../../../core/lib/log.ts';
+import { LogPublisher } from '../../../worker/log-publisher.ts';
 import { freePorts } from '../../../local/free-port.ts';
 import type { Child } from '../../../core/process/child.ts';
 import { REGION, type Aws } from '../aws.ts';
 import { post } from '../http.ts';
 import type { RootParts } from '../install/parts.ts';
 import { LAMBDA_USER } from '../install/root-filesystems.ts';
-import { start } from '../programs.ts';
+import { start, type RunOptions } from '../programs.ts';
 import { logOf, type Site } from '../site.ts';
 import { until } from '../until.ts';
 
@@ -20,6 +23,7 @@ export interface FunctionSettings {
   readonly timeoutSeconds: number;
   readonly memoryMb: number;
   readonly variables: Readonly<Record<string, string>>;
+  readonly logGroup: string | null;
   readonly codeDir: string;
   readonly layersDir: string;
 }
@@ -49,7 +53,17 @@ export async function startInstance(site: Site, aws: Aws, settings: FunctionSett
     AWS_LAMBDA_FUNCTION_TIMEOUT: String(settings.timeoutSeconds),
   };
   const [port = 0, apiPort = 0] = await freePorts('127.0.0.1', 2);
-  const launch = { settings, env, port, log: logOf(site, `lambda/${settings.name}`) };
+  const credentials = {
+    accessKeyId: session.AccessKeyId,
+    secretAccessKey: session.SecretAccessKey,
+    sessionToken: session.SessionToken,
+  };
+  const client = new CloudWatchLogsClient({ endpoint: aws.endpoint, region: REGION, credentials });
+  const logs = settings.logGroup
+    ? new LogPublisher(client, settings.logGroup, createLogger({ write() {} }))
+    : undefined;
+  const output = { log: logOf(site, `lambda/${settings.name}`), onLine: (line: string) => line && logs?.add(line) };
+  const launch = { settings, env, port, output };
   const child = site.parts.root ? inSandbox(site.parts.root, apiPort, launch) : asPlainProcess(site.workDir, launch);
   await until(`${settings.name} has started`, async () => {
     if (!child.running) return;
@@ -62,18 +76,18 @@ export async function startInstance(site: Site, aws: Aws, settings: FunctionSett
     if (status !== 200 || /^Task timed out|"errorType"/.test(text)) throw new Error(text || child.tail);
     return JSON.parse(text || 'null');
   }
-  return { invoke, stop: () => child.stop() };
+  return { invoke, stop: () => child.stop().then(() => logs?.stop()) };
 }
 
 interface Launch {
   readonly settings: FunctionSettings;
   readonly env: Readonly<Record<string, string>>;
   readonly port: number;
-  readonly log: string;
+  readonly output: RunOptions;
 }
 
 /** AWS's runtime interface emulator and runtime client, as Lambda's user, in a read-only root with Lambda's paths. */
-function inSandbox({ conda, lambdaRoot }: RootParts, apiPort: number, { settings, env, port, log }: Launch): Child {
+function inSandbox({ conda, lambdaRoot }: RootParts, apiPort: number, { settings, env, port, output }: Launch): Child {
   const devices = ['null', 'zero', 'random', 'urandom'].flatMap((name) => [
     '--dev-bind',
     `/dev/${name}`,
@@ -110,15 +124,22 @@ function inSandbox({ conda, lambdaRoot }: RootParts, apiPort: number, { settings
     LAMBDA_TASK_ROOT: '/var/task',
     LAMBDA_RUNTIME_DIR: '/var/runtime',
   };
-  return start(join(conda, 'bin/bwrap'), args, { env: { ...env, ...paths, LANG: 'en_US.UTF-8', TZ: ':UTC' }, log });
+  return start(join(conda, 'bin/bwrap'), args, {
+    env: { ...env, ...paths, LANG: 'en_US.UTF-8', TZ: ':UTC' },
+    ...output,
+  });
 }
 
-function asPlainProcess(workDir: string, { settings, env, port, log }: Launch): Child {
+function asPlainProcess(workDir: string, { settings, env, port, output }: Launch): Child {
   const paths = {
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     LAMBDA_TASK_ROOT: settings.codeDir,
     TMPDIR: mkdtempSync(join(workDir, 'tmp-')),
   };
   const script = join(import.meta.dirname, 'plain-runtime.js');
-  return start(process.execPath, [script, String(port)], { cwd: settings.codeDir, env: { ...env, ...paths }, log });
+  return start(process.execPath, [script, String(port)], {
+    cwd: settings.codeDir,
+    env: { ...env, ...paths },
+    ...output,
+  });
 }

@@ -6,6 +6,7 @@ import {
   expectFromWorker,
   expectHookWithJq,
 } from '../checks/functions.ts';
+import { onCallSteps } from '../checks/on-call.ts';
 import { deadLetterSteps, expectDoctor } from '../checks/operating.ts';
 import { expectNoFailedProbe, expectReadyPods } from '../checks/pods.ts';
 import { expectDeadLetters } from '../checks/queues.ts';
@@ -47,6 +48,7 @@ export async function eks(world: World, step: Step): Promise<void> {
   });
   await step(CONTROLLER_STEP, () => expectController(deployment));
   await deadLetterSteps(deployment, step, LONG_NAME);
+  await onCallSteps(deployment, step, { lambda: LONG_NAME, worker: 'inside' });
   await step('hookline doctor finds no fault', () =>
     expectDoctor(deployment, {
       passing: ['stack', 'access-entries', 'pod-identity-associations', 'concurrency', 'rbac', 'pods'],

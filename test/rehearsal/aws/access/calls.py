@@ -18,7 +18,7 @@ from resources.lambdas import permissions
 def needs_of(service, request):
     """Nothing for STS, whose trust policies sign_in.py judges for AWS's own services only."""
     readers = {"s3": _s3, "sqs": _sqs, "secretsmanager": _secrets, "monitoring": _metrics}
-    readers |= {"eks": _eks, "cloudformation": _stacks, "lambda": _lambda, "sts": lambda _: []}
+    readers |= {"eks": _eks, "cloudformation": _stacks, "lambda": _lambda, "logs": _logs, "sts": lambda _: []}
     return readers[service](request) if service in readers else [(f"{service}:*", "*", [], {})]
 
 
@@ -57,6 +57,12 @@ def _s3(request):
 def _secrets(request):
     action, body = _json_call(request)
     return [(f"secretsmanager:{action}", body.get("SecretId", "*"), [], {})]
+
+
+def _logs(request):
+    action, body = _json_call(request)
+    stream = f"log-group:{body.get('logGroupName')}:log-stream:{body.get('logStreamName', '')}"
+    return [(f"logs:{action}", account.arn("logs", stream), [], {})]
 
 
 def _metrics(request):

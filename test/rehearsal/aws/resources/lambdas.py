@@ -91,6 +91,7 @@ class Function(Provider):
             "timeoutSeconds": resource.get("Timeout", 3),
             "memoryMb": resource.get("MemorySize", 128),
             "variables": variables,
+            "logGroup": resource.get("LoggingConfig", {}).get("LogGroup"),
             "codeDir": code,
             "layersDir": opt,
         }

@@ -23,6 +23,7 @@ export function receiptHandler(name: string, { version = '1', runOn = 'lambda', 
       const { data: orders = {} } = (await kube.get({ ...configMap, namespace, name: item }))!;
       if (orders.fail === name) return permanentFailure(`${item} is told to fail`);
       if (orders.wait === name) return retryAfter(10, `${item} is told to wait`);
+      if (orders.sleep === name) return retryAfter(3600, `${item} is told to sleep`);
       await kube.apply({
         ...configMap,
         metadata: { namespace, name: `${name}.${event.binding}.${item}`, labels: { by: name, binding: event.binding } },
