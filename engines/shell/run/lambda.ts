@@ -22,7 +22,7 @@ export function createLambdaHandler(spec: FunctionSpec, bundleDir: string): Prom
       const details = catalog.hooks[run.hook.name]!;
       const binding = details.bindings.find(({ key }) => key === run.binding.name);
       return paced(run, details, binding, async () => {
-        const snapshot = snapshotReader(services, signal);
+        const snapshot = snapshotReader(services, signal, log);
         const context = await bindingContext(run.event, binding, details, { snapshot, log });
         const { env, awsCredentials } = details;
         const site = { env, awsCredentials, workspace, namespace: catalog.namespace, services, log };

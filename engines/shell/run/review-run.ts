@@ -97,7 +97,10 @@ function withoutQuotes(error: unknown): never {
   throw new Error(messageOf(error).replace(/(neither JSON nor YAML|jqFilter that is not valid): .*/s, '$1'));
 }
 
-async function contextOf({ hook, binding, rule, request, signal }: ReviewCall, services: Services): Promise<object> {
+async function contextOf(
+  { hook, binding, rule, request, signal, log }: ReviewCall,
+  services: Services,
+): Promise<object> {
   const { type, review } = TYPES[binding.webhook.type];
   const included = hook.config.bindings.filter(({ key }) => binding.snapshots.includes(key)) as KubernetesBinding[];
   return {
@@ -105,7 +108,7 @@ async function contextOf({ hook, binding, rule, request, signal }: ReviewCall, s
     type,
     ...(rule && { fromVersion: rule.fromVersion, toVersion: rule.toVersion }),
     review: { ...review, request },
-    ...(included.length > 0 && { snapshots: await snapshotsOf(included, snapshotReader(services, signal)) }),
+    ...(included.length > 0 && { snapshots: await snapshotsOf(included, snapshotReader(services, signal, log)) }),
   };
 }
 

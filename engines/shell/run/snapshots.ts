@@ -2,8 +2,9 @@ import type { KubernetesBinding } from '../common/catalog.ts';
 import { hasStatus, UnknownKindError } from '../../../core/kube/errors.ts';
 import { listPages } from '../../../core/kube/list.ts';
 import type { StoredObject } from '../../../core/kube/objects.ts';
+import type { Logger } from '../../../core/lib/log.ts';
 import type { Services } from '../../../runtime/services/services.ts';
-import { entriesOf, type Entry } from './entries.ts';
+import { filterEach, subjectOf, type Entry } from './entries.ts';
 import { explain } from './explain.ts';
 
 export type SnapshotReader = (binding: KubernetesBinding) => Promise<Entry[]>;
@@ -11,17 +12,20 @@ type Cluster = Pick<Services, 'transport' | 'discovery' | 'mask' | 'functionName
 
 const NAMESPACES = { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false };
 
-/** Reads what a binding selects now, once per run, sorted by namespace and name. */
-export function snapshotReader(cluster: Cluster, signal: AbortSignal): SnapshotReader {
+/** Reads what a binding selects now, once per run, sorted by namespace and name, less the objects that its filter fails on. */
+export function snapshotReader(cluster: Cluster, signal: AbortSignal, log?: Logger): SnapshotReader {
   const snapshots = new Map<string, Promise<Entry[]>>();
   async function read(binding: KubernetesBinding, isRepeat = false): Promise<Entry[]> {
     const found: { place: string; entry: Entry }[] = [];
+    const failed: string[] = [];
     try {
       // Page by page, so that objects which the binding does not keep are never all in memory.
       for await (const objects of selectedPages(binding.watch, cluster, signal)) {
         for (const object of objects) cluster.mask.learn(object, object);
-        const entries = await entriesOf(objects, binding);
-        found.push(...objects.map((object, index) => ({ place: placeOf(object), entry: entries[index]! })));
+        for (const [index, entry] of (await filterEach(objects, binding)).entries()) {
+          if (entry) found.push({ place: placeOf(objects[index]!), entry });
+          else failed.push(subjectOf(objects[index]!));
+        }
       }
     } catch (error) {
       if (!(error instanceof UnknownKindError || hasStatus(error, 404))) {
@@ -31,6 +35,10 @@ export function snapshotReader(cluster: Cluster, signal: AbortSignal): SnapshotR
       // The kind may have moved to another version since it was discovered. One that is not installed has no objects.
       cluster.discovery.forget(binding.watch.resource);
       return hasStatus(error, 404) && !isRepeat ? read(binding, true) : [];
+    }
+    if (failed.length > 0) {
+      const fields = { count: failed.length, objects: failed.slice(0, 10) };
+      log?.warn(`the snapshot "${binding.name}" leaves out the objects on which its jqFilter fails`, fields);
     }
     return found.sort((a, b) => (a.place < b.place ? -1 : 1)).map(({ entry }) => entry);
   }
