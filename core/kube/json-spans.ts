@@ -14,9 +14,9 @@ const CLOSE_OBJECT = 0x7d;
 /** The parser's own message would quote the text, which may be a Secret. */
 const notJson = (): Error => new Error('The API server sent something that is not JSON');
 
-export function parseText<Value>(text: string): Value {
+export function parseText<Value>(text: string, parse: (text: string) => unknown = JSON.parse): Value {
   try {
-    return JSON.parse(text) as Value;
+    return parse(text) as Value;
   } catch {
     throw notJson();
   }

@@ -25,7 +25,7 @@ const GAPS: readonly Rewrite[] = [
   [/\xe2\x80\xa6/g, () => '...'],
   // Without its lead byte, U+0085 reads the same whether `\x85` stands for a byte or a character.
   [/[\\\xc2]+/g, () => ''],
-  [/[\0- "'`+]{2,}|[\0-\x1f"'`+]/g, () => ' '],
+  [/[\0- "'`+]+/g, () => ' '],
 ];
 
 function unescape(match: string): string {

@@ -33,7 +33,8 @@ export class SecretMask {
   /** For what code has made of a Secret, in any shape. Its identity and metadata are no secret. */
   learnDerived(kind: KindRef, derived: object): void {
     if (!isSecretKind(kind)) return;
-    this.learnTexts(stringsIn(Object.entries(derived).map(([name, value]) => PUBLIC_FIELDS.includes(name) || value)));
+    const fields = Object.entries(derived).filter(([name]) => !PUBLIC_FIELDS.includes(name));
+    this.learnTexts(stringsIn(fields.map(([, value]): unknown => value)));
   }
 
   /** For secrets that come in no Secret. */

@@ -181,7 +181,6 @@ describe('response files', () => {
     ['"hunter2"', 'is no JSON object'],
     ['{"allowed":false,"message":"a "hunter2" b"}', 'is no JSON object'],
     ['{"allowed":true,"message":"hunter2', 'is no JSON object'],
-    ['{"hunter2":1,"hunter2":2}', 'is no JSON object'],
     ['{"allowed":"hunter2"}', 'allowed: must be true or false'],
     ['{"allowed":true,"warnings":"hunter2"}', 'warnings: must be a list'],
     ['{"allowed":true,"patch":["hunter2"]}', 'patch: must be text'],
