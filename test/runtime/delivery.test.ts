@@ -504,6 +504,7 @@ describe('a run that fails', () => {
     expect(during.notes).toMatchObject([
       { state: 'unreported', failures: 1, reason: expect.stringContaining('crashed') },
     ]);
+    expect(isLasting(failingReport(patient, during)!, Date.now())).toBe(true);
     // Making it visible now would start a second run beside this one.
     expect(during.notes[0].receiptHandle).toBeUndefined();
     expect((await read()).notes).toEqual([]);

@@ -7,7 +7,7 @@ const LASTING_MS = 60_000;
 
 export interface FailingReport extends Pick<
   RetryNote,
-  'hook' | 'subject' | 'failures' | 'since' | 'retryAt' | 'reason'
+  'state' | 'hook' | 'subject' | 'failures' | 'since' | 'retryAt' | 'reason'
 > {
   readonly function: string;
   /** How many of the function's lanes are failing. The other fields are of the one that has failed longest. */
@@ -20,11 +20,11 @@ export function failingReport(spec: FunctionSpec, { notes, unread }: Notes): Fai
   const failing = notes.filter(({ state }) => state === 'unreported' || (state === 'failed' && !spec.converges));
   const [longest] = failing.toSorted((a, b) => a.since.localeCompare(b.since));
   if (!longest) return undefined;
-  const { hook, subject, failures, since, retryAt, reason } = longest;
-  return { function: spec.name, lanes: failing.length + unread, hook, subject, failures, since, retryAt, reason };
+  const { state, hook, subject, failures, since, retryAt, reason } = longest;
+  return { function: spec.name, lanes: failing.length + unread, state, hook, subject, failures, since, retryAt, reason };
 }
 
-/** One conflict and its retry are no reason to call a deployment unhealthy. */
-export function isLasting({ failures, since }: FailingReport, now: number): boolean {
-  return failures >= LASTING_FAILURES || now - Date.parse(since) >= LASTING_MS;
+/** One conflict and its retry are no reason to call a deployment unhealthy. A crash is. */
+export function isLasting({ state, failures, since }: FailingReport, now: number): boolean {
+  return state === 'unreported' || failures >= LASTING_FAILURES || now - Date.parse(since) >= LASTING_MS;
 }
