@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { WatchBinding } from '../../core/contract/manifest.ts';
-import { BUILT_IN_KINDS, findBuiltInKind, type BuiltInKind } from '../../core/kube/built-in-kinds.ts';
+import { BUILT_IN_KINDS, findBuiltInKind, KNOWN_KINDS, type BuiltInKind } from '../../core/kube/built-in-kinds.ts';
 import { groupOf, type KindRef } from '../../core/kube/objects.ts';
 import { closest } from '../../core/lib/suggest.ts';
 import { DNS_LABEL, fields, refuse } from './parts.ts';
@@ -12,7 +12,7 @@ export const apiVersionSchema = z.string().regex(/^([a-z0-9]([-a-z0-9.]*[a-z0-9]
 
 /** The built-in kinds that have a word as their name, plural or short name, in any letter case. */
 export function kindsCalled(word: string): BuiltInKind[] {
-  return BUILT_IN_KINDS.filter(({ kind, plural, shortNames }) =>
+  return KNOWN_KINDS.filter(({ kind, plural, shortNames }) =>
     [kind.toLowerCase(), plural, ...shortNames].includes(word.toLowerCase()),
   );
 }

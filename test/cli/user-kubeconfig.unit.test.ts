@@ -38,7 +38,7 @@ test.each([
   ['a:\n\tb: 1', /line 2: not valid YAML: indent with spaces, not tabs$/],
   ['token: *secret', /is no alias. Put it in quotes$/],
   ['\n', /config is empty$/],
-  ['clusters: [{ name: a, cluster: {} }]', /is not a kubeconfig: clusters.0.cluster.server/],
+  ['clusters: { name: a }', /is not a kubeconfig: clusters/],
   [KUBECONFIG.replace('current-context: second', ''), /has no current-context/],
   [KUBECONFIG.replace('context: second', 'context: Second'), /has no context "Second". Did you mean second\?$/],
   [KUBECONFIG.replace('user: second', 'user: nobody'), /has no user "nobody". It has: first, second$/],
