@@ -46,7 +46,7 @@ test.each([
     finalize: async (_, { owned }) => void (answer = await owned(CONFIG_MAP).catch(({ message }) => message)),
   };
   const kube = { list: () => Promise.reject(new KubeError({ code, message: 'refused' })) };
-  const run = { hook: { name: 'f' }, context: { kube, signal: new AbortController().signal } };
+  const run = { hook: { name: 'f' }, context: { kube, log: {}, signal: new AbortController().signal } };
   await finalize({ controller, object: stored(FOREIGN), run, findings: {}, services: {} });
   expect(answer).toEqual(expected);
 });
