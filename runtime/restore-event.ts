@@ -4,6 +4,8 @@ import { EventType, type HooklineEvent, type QueuedEvent } from '../core/contrac
 import { PermanentFailure } from '../core/contract/outcomes.ts';
 import type { Kube } from '../core/kube/kube.ts';
 import { isSecretKind } from '../core/kube/objects.ts';
+import { parseExactJson } from '../core/lib/exact-json.ts';
+import { approximated, rounded } from '../core/lib/rounded-numbers.ts';
 import type { Binding } from '../core/contract/manifest.ts';
 
 export interface RestoreSources {
@@ -54,5 +56,10 @@ async function readData(dataref: string, { bucket, signal }: RestoreSources): Pr
     throw new PermanentFailure(
       `The event's data, ${dataref}, has expired or was deleted. A redrive runs the hook on the object's current state`,
     );
-  return JSON.parse(json);
+  return withPlainNumbers(parseExactJson(json) as object);
+}
+
+/** An event's data as a function gets it. The integers in its object get their digits back when they are written. */
+export function withPlainNumbers(data: object): object {
+  return approximated('object' in data ? { ...data, object: rounded(data.object) } : data);
 }

@@ -1,6 +1,8 @@
+import { exactJson } from '../lib/exact-json.ts';
+
 /** JSON that SQS accepts. `JSON.stringify` escapes every character that SQS refuses but these two. */
 export function toSqsJson(value: unknown): string {
-  return escapeForSqs(JSON.stringify(value));
+  return escapeForSqs(exactJson(value));
 }
 
 export function escapeForSqs(json: string): string {

@@ -1,6 +1,7 @@
 import { createContext, Script } from 'node:vm';
 import type { Jq } from 'jq-wasm/inline';
 import { messageOf } from '../lib/errors.ts';
+import { exactJson } from '../lib/exact-json.ts';
 
 /** The filter failed on this input. The message may quote the input. */
 export class JqFailure extends Error {}
@@ -17,7 +18,7 @@ let instance: Promise<Jq> | undefined;
 
 /** Runs jq 1.8 on one input. Each output is a line of compact JSON with sorted keys. */
 export async function runJq(filter: string, input: unknown): Promise<string> {
-  const { stdout, stderr, exitCode } = await call(filter, JSON.stringify(input));
+  const { stdout, stderr, exitCode } = await call(filter, exactJson(input));
   if (exitCode !== 0) throw new JqFailure(firstLine(stderr));
   return stdout;
 }

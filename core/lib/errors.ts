@@ -12,7 +12,9 @@ export function codeOf(error: unknown): string | undefined {
 
 function describeValue(value: unknown): string {
   try {
-    return JSON.stringify(value) ?? String(value);
+    return (
+      JSON.stringify(value, (_key, each: unknown) => (typeof each === 'bigint' ? String(each) : each)) ?? String(value)
+    );
   } catch {
     return Object.prototype.toString.call(value);
   }

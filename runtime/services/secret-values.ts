@@ -1,6 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { clientSettings } from '../../core/aws/settings.ts';
 import { messageOf } from '../../core/lib/errors.ts';
+import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
 import type { SecretReference } from '../../core/contract/secret-variables.ts';
 
 /** By variable. */
@@ -21,10 +22,10 @@ export async function readSecretValues(references: readonly SecretReference[]): 
 function fieldOf(text: string, field: string): string {
   let value: unknown;
   try {
-    value = new Map(Object.entries(JSON.parse(text) as object)).get(field);
+    value = new Map(Object.entries(parseExactJson(text) as object)).get(field);
   } catch {
     // The parser's message would quote the secret.
   }
   if (value === undefined) throw new Error(`it is not a JSON object with the field ${JSON.stringify(field)}`);
-  return typeof value === 'string' ? value : JSON.stringify(value);
+  return typeof value === 'string' ? value : exactJson(value);
 }

@@ -1,3 +1,5 @@
+import { exactJson } from '../../../core/lib/exact-json.ts';
+
 /** A map of JSON values. Nothing here changes one in place, so they may share their parts. */
 export type Values = Readonly<Record<string, unknown>>;
 
@@ -50,7 +52,7 @@ export function overlay(lower: Values, higher: Values): Values {
 /** The same text for the same content, whatever the order of its keys. */
 export function canonicalJson(value: unknown): string {
   if (isList(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (!isMap(value)) return JSON.stringify(value) ?? 'null';
+  if (!isMap(value)) return exactJson(value);
   const keys = Object.keys(value).sort();
   return `{${keys.map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`).join(',')}}`;
 }
@@ -69,6 +71,7 @@ export function pathText(path: readonly (string | number)[]): string {
 export function kindOf(value: unknown): string {
   if (value === null || value === undefined) return 'empty';
   if (typeof value === 'object') return isList(value) ? 'a list' : 'a map';
+  if (typeof value === 'bigint') return 'a number';
   return typeof value === 'string' ? 'text' : `a ${typeof value}`;
 }
 

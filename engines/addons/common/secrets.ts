@@ -54,7 +54,7 @@ function replaceSecrets(
   { facts }: ValuesInputs,
   scope: Scope,
   section: Values,
-  replace: (secret: string | number) => unknown,
+  replace: (secret: string | number | bigint) => unknown,
   isAlsoSecret: (text: string) => boolean = () => false,
 ): Values {
   function visit(value: unknown, path: readonly string[], schemas: readonly Values[], isBelowSecret: boolean): unknown {
@@ -75,7 +75,7 @@ function replaceSecrets(
         return visit(inner, [...path, key], schemasOf(schemas, key), (isSecret && !isReference) || named);
       });
     }
-    if (typeof value === 'number') return isSecret ? replace(value) : value;
+    if (typeof value === 'number' || typeof value === 'bigint') return isSecret ? replace(value) : value;
     if (typeof value !== 'string' || value === '') return value;
     return isSecret || looksSecret(value, path.at(-1)!) || isAlsoSecret(value) ? replace(value) : value;
   }

@@ -1,49 +1,64 @@
-import { LineCounter, parseAllDocuments, stringify, visit } from 'yaml';
+import { stringify } from 'yaml';
 import { messageOf } from '../../../core/lib/errors.ts';
-import { yamlDocuments } from '../../shell/common/yaml.ts';
+import { exactJson } from '../../../core/lib/exact-json.ts';
+import { approximated } from '../../../core/lib/rounded-numbers.ts';
+import type { YamlNode } from '../../../core/lib/yaml/parser.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { checkPlain, sameJson, ValuesError, type Values } from './json.ts';
 
-/** One document as JSON, or undefined if it is empty. With `yesAndNo`, `yes`, `no`, `on` and `off` are booleans. */
-export function parseYaml(text: string, { yesAndNo }: { readonly yesAndNo: boolean }): unknown {
+interface Strictness {
+  /** `yes`, `no`, `on` and `off` are booleans. */
+  readonly yesAndNo: boolean;
+  /** A key that is written twice is a fault. */
+  readonly strictKeys?: boolean;
+}
+
+/** One document as JSON, or undefined if it is empty. */
+export function parseYaml(text: string, { yesAndNo, strictKeys }: Strictness): unknown {
+  function inspect(node: YamlNode): void {
+    checkSlips(node);
+    if (strictKeys) checkKeysAreUnique(node);
+  }
   let documents: unknown[];
   try {
-    documents = [...yamlDocuments(text, { yesAndNo })];
+    documents = [...yamlDocuments(text, { yesAndNo, inspect })];
   } catch (error) {
+    if (error instanceof ValuesError) throw error;
     if (/^```/m.test(text)) throw new ValuesError('is wrapped in a Markdown fence: remove the lines with ```');
-    throw new ValuesError(`is not valid YAML: ${withoutQuotes(messageOf(error))}`);
+    throw new ValuesError(`is not valid YAML: ${messageOf(error)}`);
   }
   if (documents.length > 1) throw new ValuesError('holds several YAML documents: remove the "---" between them');
-  checkTags(text);
-  checkSpaces(text);
   checkPlain(documents[0]);
-  return documents[0];
+  return approximated(documents[0]);
 }
 
 /** YAML that reads the same with and without `yesAndNo`. */
 export function yamlText(values: Values): string {
   const text = stringify(values, { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false });
-  return readsBackAs(text, values) ? text : `${JSON.stringify(values, undefined, 2)}\n`;
+  // To Go's YAML, U+0085 is a line break.
+  return readsBackAs(text, values) ? text : `${exactJson(values, undefined, 2).replaceAll('\x85', '\\u0085')}\n`;
 }
 
-/** YAML takes `!dev` for a tag, and would drop it silently. */
-function checkTags(text: string): void {
-  if (!/(^|[\s[{,])!/.test(text)) return;
-  const warnings = parseAllDocuments(text, { uniqueKeys: false }).flatMap((document) => document.warnings);
-  const unknown = warnings.find(({ code, message }) => code === 'TAG_RESOLVE_FAILED' && !message.includes('tag:yaml'));
-  if (unknown) throw new ValuesError(`line ${unknown.linePos?.[0].line}: put text in quotes if it starts with "!"`);
+/** What is valid YAML, and almost never means what its author thought. */
+function checkSlips(node: YamlNode): void {
+  // YAML takes `!dev` for a tag, and would drop it silently.
+  if (node.tag && !/^!(!|$)/.test(node.tag)) {
+    throw new ValuesError(`line ${node.line}: put text in quotes if it starts with "!"`);
+  }
+  // Pasted from a web page, a no-break space looks like indentation or like the gap after a key, and is text to YAML.
+  if (node.kind === 'scalar' && node.isPlain && /^(-|[\w./-]+:)?\u00A0/.test(node.text)) {
+    throw new ValuesError(`line ${node.line} has a no-break space: type a plain one`);
+  }
 }
 
-/** Pasted from a web page, a no-break space looks like indentation or like the gap after a key, and is text to YAML. */
-function checkSpaces(text: string): void {
-  if (!text.includes('\u00A0')) return;
-  const lineCounter = new LineCounter();
-  for (const document of parseAllDocuments(text, { uniqueKeys: false, lineCounter })) {
-    visit(document, {
-      Scalar(_, { type, source = '', range }) {
-        if (type !== 'PLAIN' || !/^(-|[\w./-]+:)?\u00A0/.test(source)) return;
-        throw new ValuesError(`line ${lineCounter.linePos(range![0]).line} has a no-break space: type a plain one`);
-      },
-    });
+function checkKeysAreUnique(node: YamlNode): void {
+  const lines = new Map<string, number>();
+  for (const [key] of node.kind === 'map' ? node.pairs : []) {
+    if (key.kind !== 'scalar' || key.text === '<<') continue;
+    const first = lines.get(key.text);
+    if (first)
+      throw new ValuesError(`has the key ${key.text} in line ${first} and again in line ${key.line}: join the two`);
+    lines.set(key.text, key.line);
   }
 }
 
@@ -53,13 +68,4 @@ function readsBackAs(text: string, values: Values): boolean {
   } catch {
     return false;
   }
-}
-
-/** An unquoted password that starts with `*`, `!`, `|` or `>` is syntax to YAML, and the library's message repeats it. */
-function withoutQuotes(message: string): string {
-  const place = / at line \d+, column \d+.*$/.exec(message)?.[0] ?? '';
-  const quotes =
-    /^(Unresolved alias|Block scalar header|Could not resolve tag|Invalid escape|Unexpected|The .* tag|Not a YAML token)/;
-  if (!quotes.test(message)) return message;
-  return `cannot be understood${place}: check the indentation, and quote text that starts with *, !, | or >`;
 }

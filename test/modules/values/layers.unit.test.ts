@@ -97,7 +97,7 @@ describe('slips in YAML', () => {
 
   it('a no-break space in text stays', () => {
     const { web } = parseConfigMap({ web: 'a: 5\u00A0km\nb: "c:\u00A0d"\ne: |\n  \u00A0f' }).sections;
-    expect(web).toEqual({ a: '5\u00A0km', b: 'c:\u00A0d', e: '\u00A0f\n' });
+    expect(web).toEqual({ a: '5\u00A0km', b: 'c:\u00A0d', e: '\u00A0f' });
   });
 
   it.each([
