@@ -153,7 +153,9 @@ export class Delivery {
 function cancel({ attempts, findings }: Invocation, note: RetryNote): Decision {
   attempts.setUsed(note.attempts ?? note.failures);
   if (note.isFinalizing) findings.isFinalizing = true;
-  return { kind: 'deadLetter', error: new Error(note.reason), cause: 'permanent', isCancelled: true };
+  // The stack would be this function's.
+  const error = Object.assign(new Error(note.reason), { stack: undefined });
+  return { kind: 'deadLetter', error, cause: 'permanent', isCancelled: true };
 }
 
 /** A hook that has asked for its retry has chosen the delay, and expects it to count. */

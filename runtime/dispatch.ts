@@ -63,14 +63,15 @@ async function runEach(events: readonly HooklineEvent[], job: Dispatch): Promise
 async function runForObject({ namespace, name }: ObjectRef, binding: WatchBinding, job: Dispatch): Promise<RunResult> {
   const { apiVersion, kind, namespaced } = await job.discovery.resolveIn(binding.resource, namespace, job.signal);
   if (namespaced !== Boolean(namespace)) return { skipped: `A ${kind} is in ${namespaced ? 'a' : 'no'} namespace` };
-  const modification = (uid: string): ResourceEvent => {
+  const type = binding.events.includes('modified') ? EventType.modified : EventType.added;
+  const eventFor = (uid: string): ResourceEvent => {
     const ref = { apiVersion, kind, ...(namespace && { namespace }), name, uid };
-    return { ...job.queued, type: EventType.modified, data: { ref } };
+    return { ...job.queued, type, data: { ref } };
   };
-  const current = await readAndNote(modification(''), binding, job);
+  const current = await readAndNote(eventFor(''), binding, job);
   if (current === undefined) return { skipped: 'There is no such object' };
   if (current === 'outOfReach' || !current.isSelected) return { skipped: 'The binding does not select the object' };
-  return runEach(eventsForCurrentState(modification(current.object.metadata.uid), current, binding), job);
+  return runEach(eventsForCurrentState(eventFor(current.object.metadata.uid), current, binding), job);
 }
 
 /** Whether the watcher is sure to send a later state of the event's object. */

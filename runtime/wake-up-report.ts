@@ -44,9 +44,7 @@ export function nextWakeUp(decision: Decision, progress: WakeUpProgress, policy:
   }
   const { error, cause } = decision;
   const afterSeconds =
-    cause === 'permanent'
-      ? undefined
-      : Math.max(policy.maxDelaySeconds, MIN_SECONDS_AFTER_DEAD_LETTER);
+    cause === 'permanent' ? undefined : Math.max(policy.maxDelaySeconds, MIN_SECONDS_AFTER_DEAD_LETTER);
   const logged: Decision = afterSeconds ? { kind: 'retry', error, afterSeconds } : { kind: 'allowedFailure', error };
   return {
     decision: earlier < policy.attempts ? decision : logged,

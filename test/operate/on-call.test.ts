@@ -25,6 +25,10 @@ const FILES = {
         if (copies > 0) await kube.delete(secret(ref.name + '-0'));
       },
     });`,
+  'functions/welcome.ts': `
+    import { defineHandler } from 'hookline';
+    const on = { maps: { watch: { apiVersion: 'v1', kind: 'ConfigMap' }, labels: 'welcome', events: ['added'] } };
+    export default defineHandler({ on, run() {} });`,
   'functions/accounts.ts': `
     import { defineController } from 'hookline';
     const map = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'default' };
@@ -145,8 +149,10 @@ test('a pause holds new events and retries through a deploy, costs no attempt, a
   expect((await run('run', 'copy', '--object', 'default/earlier')).stderr).toContain('copy is paused');
   await expect.poll(() => runsOf('web')).toMatchObject([{ hook: 'second.sh', outcome: 'done' }]);
   const held = async () =>
-    (await run('status', '--json')).json.queues.map(({ waiting, inFlight }) => waiting + inFlight);
-  await expect.poll(held).toEqual([0, 4, 1]);
+    Object.fromEntries(
+      (await run('status', '--json')).json.queues.map((queue) => [queue.function, queue.waiting + queue.inFlight]),
+    );
+  await expect.poll(held).toMatchObject({ copy: 4, hooks: 1 });
   const { code, stdout } = await run('status');
   expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringMatching(/^paused +copy, first.sh$/m) });
   expect([outcomes('held'), runsOf('web').length]).toEqual([[], 1]);
@@ -178,6 +184,12 @@ test('run --object runs on the current state, and never takes a wrong name for a
   await expect.poll(async () => (await run('run', 'accounts', '--object', 'now-too')).code).toBe(0);
   await expect.poll(() => outcomes('now-too')).toEqual(['done', 'skipped', 'done']);
   expect((await run('run', 'copy', '--object', 'gone')).stderr).toContain('selects no object called gone');
+});
+
+test('run --object gives a binding that takes no modifications an addition', async () => {
+  await dev.kube.create(object('ConfigMap', 'guest', { welcome: 'yes' }));
+  await run('run', 'welcome', '--object', 'default/guest');
+  await expect.poll(() => outcomes('guest')).toEqual(['done', 'done']);
 });
 
 test('history says which run wrote which fields, and holds no value', async () => {
