@@ -1,6 +1,7 @@
 import { Stack } from 'aws-cdk-lib';
 import { AccountPrincipal, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
-import { MODULE_STATUS_KEY, retriesPrefix } from '../../core/contract/bucket-layout.ts';
+import { CHECKPOINTS_PREFIX, MODULE_STATUS_KEY, retriesPrefix } from '../../core/contract/bucket-layout.ts';
+import { PAUSES_KEY } from '../../core/contract/pause.ts';
 import { MANIFEST_KEY, STATUS_KEY } from '../../core/contract/saved-status.ts';
 import { WEBHOOK_STATUS_KEY } from '../../core/contract/webhook-plan.ts';
 import { allowKey, allowWildcards, statement } from '../constructs/grants.ts';
@@ -31,9 +32,17 @@ export function addOperatorRoles({ bucket }: Hookline, trustedAccount: string): 
     });
     allowKey(role, bucket.encryptionKey);
     if (kind === 'run') markAsSender(role, stack.stackName);
-    const saved = [STATUS_KEY, MANIFEST_KEY, MODULE_STATUS_KEY, WEBHOOK_STATUS_KEY, `${retriesPrefix('*')}*`].map(
-      (key) => bucket.arnForObjects(key),
-    );
+    const keys = [
+      STATUS_KEY,
+      MANIFEST_KEY,
+      MODULE_STATUS_KEY,
+      WEBHOOK_STATUS_KEY,
+      PAUSES_KEY,
+      `${retriesPrefix('*')}*`,
+    ];
+    // `hookline run --object` looks the object up in the checkpoint.
+    if (kind === 'run') keys.push(`${CHECKPOINTS_PREFIX}*`);
+    const saved = keys.map((key) => bucket.arnForObjects(key));
     allowWildcards(role, 'Rights', 'A tag limits the queues, and GetMetricData takes no resource.', [
       statement(['cloudformation:DescribeStacks'], stack.stackId),
       statement(['s3:GetObject'], saved),
