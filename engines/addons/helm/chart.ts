@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import { withSubcharts, type ChartFiles } from './chart-files.ts';
 import type { Release } from './types.ts';
 
@@ -34,7 +35,7 @@ export async function readChart({ name, chartDir, values }: Release): Promise<Ch
   const hash = createHash('sha256');
   for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
   // With `tpl`, any file and any value can be a template.
-  const texts = [...[...expanded].filter(([path]) => !isInCrds(path)).map(textOf), JSON.stringify(values)];
+  const texts = [...[...expanded].filter(([path]) => !isInCrds(path)).map(textOf), exactJson(values)];
   const templates = texts.filter((text) => text.includes('{{'));
   return {
     digest: hash.digest('hex'),

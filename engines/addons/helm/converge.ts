@@ -1,54 +1,59 @@
 import { readChart } from './chart.ts';
-import { uninstall } from './commands.ts';
+import { applyDefinitions, areDefinitionsKept } from './crds.ts';
 import { isFreeOfDrift, repairDrift } from './drift.ts';
-import {
-  deleteRevision,
-  inputsLabel,
-  isOwn,
-  markRevision,
-  readHistory,
-  readObjects,
-  type Revision,
-} from './history.ts';
-import { install, removeObjects } from './install.ts';
+import { deleteRevision, editRecord, isOwn, markRevision, readHistory, readObjects, type Revision } from './history.ts';
+import { install } from './install.ts';
 import { asInstalled } from './manifest.ts';
 import { HelmError } from './program.ts';
-import { compareWithRevision, inputsDigest } from './rendered.ts';
-import { releaseStateOf, unfinished } from './release-state.ts';
-import type { Converged, HelmContext, ChartObject, Release, ReleaseId } from './types.ts';
+import { releaseStateOf } from './release-state.ts';
+import { locate } from './removal.ts';
+import { inputsDigest, pendingChange } from './rendered.ts';
+import { openHistory, type History } from './stored.ts';
+import { subchartCrds } from './subchart-crds.ts';
+import type { Converged, HelmContext, Release, ReleaseId } from './types.ts';
+import { removeRelease } from './uninstall.ts';
 
 /** Makes the cluster hold what the chart renders. The caller must keep other converges of this release away. */
 export async function convergeRelease(release: Release, context: HelmContext): Promise<Converged> {
   const [chart, found] = await Promise.all([readChart(release), readHistory(release, context)]);
-  const state = releaseStateOf(release, found, Date.now());
-  if (state.is === 'refused') throw new HelmError(state.reason);
+  const history = await recover(release, found, context);
   const job = { release, chart, context };
+  const crdDrift = await applyDefinitions(subchartCrds(chart.files, release.values), context, release.name);
   const inputs = await inputsDigest(job);
 
-  if (state.is === 'deployed') {
-    const { last } = state;
-    const { stored, next } = await compareWithRevision(job, last, inputs);
-    if (!next) {
-      if (last.inputs !== inputs || !isOwn(last, release)) await markRevision(last, release.owner, inputs, context);
-      const wanted = stored.map((object) => asInstalled(object, release));
-      const drift = await repairDrift(wanted, release.namespace, context);
-      return { outcome: drift.length > 0 ? 'repaired' : 'kept', revision: last.number, drift };
-    }
-  }
+  const last = history.inForce.at(-1);
+  if (last?.status !== 'deployed' || history.abandoned) return install(job, inputs, history);
+  const next = await pendingChange(job, last, inputs);
+  if (next) return { ...(await install(job, inputs, history, next)), drift: crdDrift };
 
-  const leftovers = await objectsOf(unfinished(found), context);
-  let history = found;
-  if (state.is === 'abandoned') {
-    context.log.warn(`the release ${release.name} was left ${state.last.status}, and is recovered`);
-    await deleteRevision(state.last, context);
-    history = found.slice(0, -1);
-  } else if (state.is === 'halfRemoved') {
-    await uninstall(release, context);
-    history = [];
+  if (last.inputs !== inputs || !isOwn(last, release)) await markRevision(last, release.owner, inputs, context);
+  const wanted = last.objects.map((object) => asInstalled(object, release));
+  const drift = [...crdDrift, ...(await repairDrift(wanted, release.namespace, context))];
+  return { outcome: drift.length > 0 ? 'repaired' : 'kept', revision: last.number, drift };
+}
+
+/** Leaves the release deployed, failed or absent, which are the states that Helm can go on from. */
+async function recover(release: Release, found: Revision[], context: HelmContext): Promise<History> {
+  const refusal = releaseStateOf(release, found, Date.now());
+  if (refusal.is === 'refused') throw new HelmError(refusal.reason);
+  const history = await openHistory(release, context, found);
+  const last = history.inForce.at(-1);
+  if (!last || /^(deployed|failed|superseded)$/.test(last.status)) return history;
+
+  context.log.warn(`the release ${release.name} was left ${last.status}, and is recovered`);
+  if (last.status !== 'uninstalling') {
+    await deleteRevision(last, context);
+    return { ...(await openHistory(release, context)), abandoned: last };
   }
-  const revision = (history.at(-1)?.number ?? 0) + 1;
-  await install(job, inputsLabel(revision, inputs), leftovers);
-  return { outcome: state.is === 'absent' || revision === 1 ? 'installed' : 'upgraded', revision, drift: [] };
+  const located = await locate(last.objects, release, context);
+  if (located.every(({ live }) => live && !live.metadata.deletionTimestamp)) {
+    // Nothing has been deleted, as when a pre-delete hook fails, and the module is wanted again.
+    const hadFailed = history.inForce[0]!.status === 'deployed';
+    await editRecord(last, { status: hadFailed ? 'failed' : 'deployed' }, context);
+  } else {
+    await removeRelease(release, history, context, { skipHooks: true });
+  }
+  return openHistory(release, context);
 }
 
 /**
@@ -60,6 +65,7 @@ export async function isReleaseKept(release: Release, context: HelmContext): Pro
   const last = history.at(-1);
   if (last?.status !== 'deployed' || !isOwn(last, release) || chart.readsObjects) return false;
   if (last.inputs !== (await inputsDigest({ release, chart, context }))) return false;
+  if (!(await areDefinitionsKept(subchartCrds(chart.files, release.values), context, release.name))) return false;
   const wanted = (await readObjects(last, context)).map((object) => asInstalled(object, release));
   return isFreeOfDrift(wanted, release.namespace, context);
 }
@@ -71,13 +77,9 @@ export async function hasRelease(release: ReleaseId, context: HelmContext): Prom
 
 /** False if there is no such release, or it is someone else's. */
 export async function uninstallRelease(release: ReleaseId, context: HelmContext): Promise<boolean> {
-  const history = await readHistory(release, context);
-  if (!isOwn(history.at(-1), release)) return false;
-  // Helm removes what the last revision names. If that one failed, the cluster also holds objects of earlier ones.
-  const earlier = history.slice(Math.max(0, history.length - unfinished(history).length - 1), -1);
-  const leftovers = await objectsOf(earlier, context);
-  await uninstall(release, context);
-  await removeObjects(leftovers, release, context);
+  const found = await readHistory(release, context);
+  if (!isOwn(found.at(-1), release)) return false;
+  await removeRelease(release, await openHistory(release, context, found), context);
   return true;
 }
 
@@ -85,9 +87,4 @@ export async function listOwnReleases(home: Omit<ReleaseId, 'name'>, context: He
   const history = await readHistory({ namespace: home.namespace }, context);
   const latest = new Map(history.map((revision) => [revision.release, revision]));
   return [...latest.keys()].filter((name) => isOwn(latest.get(name), home)).sort();
-}
-
-async function objectsOf(revisions: readonly Revision[], context: HelmContext): Promise<ChartObject[]> {
-  const objects = (await Promise.all(revisions.map((revision) => readObjects(revision, context)))).flat();
-  return [...new Map(objects.map((object) => [JSON.stringify(object), object])).values()];
 }

@@ -2,12 +2,13 @@ import jsonPatch from 'fast-json-patch';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import { describeRef } from '../../../core/kube/objects.ts';
-import { isMap } from '../common/json.ts';
+import { isMap, overlay } from '../common/json.ts';
 import { contains, differences } from './compare.ts';
 import { withoutCededFields, withoutHandAdditions } from './field-owners.ts';
 import { refOf, releaseOf } from './manifest.ts';
-import { Objects, severalAtOnce } from './objects.ts';
+import { FIELD_MANAGER, Objects, severalAtOnce, type Propagation } from './objects.ts';
 import { HelmError } from './program.ts';
+import { isImmutableError, planRecreation, recreate } from './recreate.ts';
 import type { Drift, HelmContext, Json, ChartObject } from './types.ts';
 
 const IGNORE_ANNOTATION = 'hookline.dev/ignore-edits';
@@ -19,6 +20,8 @@ interface Finding extends Drift {
   readonly live: ChartObject | undefined;
   /** What a repair would make of it. */
   readonly repaired: ChartObject;
+  /** Set if it cannot be repaired in place. */
+  readonly recreation?: Propagation;
 }
 
 /** The objects as the cluster should hold them. */
@@ -37,7 +40,7 @@ export async function findDrift(wanted: Wanted, namespace: string, context: Helm
   const problems: string[] = [];
   const findings = await severalAtOnce(wanted, async (object) => {
     try {
-      return await inspect(await objects.placed(object, namespace), objects);
+      return await inspect(await objects.placed(object, namespace), wanted, objects);
     } catch (error) {
       context.signal.throwIfAborted();
       problems.push(problemOf(object, error, context));
@@ -56,9 +59,11 @@ export async function isFreeOfDrift(wanted: Wanted, namespace: string, context: 
 export async function repairDrift(wanted: Wanted, namespace: string, context: HelmContext): Promise<Drift[]> {
   const objects = new Objects(context);
   const { findings, problems } = await findDrift(wanted, namespace, context);
-  for (const { wanted: object, live } of findings) {
+  for (const { wanted: object, live, recreation } of findings) {
     try {
-      await (live ? restore(object, live, objects, false) : objects.create(object));
+      if (!live) await objects.create(object);
+      else if (recreation) await recreate(object, live, recreation, context);
+      else await restore(object, live, objects, false);
     } catch (error) {
       context.signal.throwIfAborted();
       problems.push(problemOf(object, error, context));
@@ -72,13 +77,16 @@ export function throwIfAny([first, ...others]: readonly string[]): void {
   if (first) throw new HelmError(others.length > 0 ? `${first} (and ${others.length} more objects)` : first);
 }
 
+export const ignoresEdits = ({ metadata }: ChartObject): boolean =>
+  metadata.annotations?.[IGNORE_ANNOTATION] === 'true';
+
 /** Without what the API server keeps for itself. */
 export function contentOf(object: ChartObject): Json {
   const { name, namespace, labels, annotations } = object.metadata;
   return { ...object, metadata: { name, namespace, labels, annotations }, status: undefined };
 }
 
-async function inspect(object: ChartObject, objects: Objects): Promise<Finding | undefined> {
+async function inspect(object: ChartObject, siblings: Wanted, objects: Objects): Promise<Finding | undefined> {
   const ref = refOf(object);
   const live = await objects.get(object);
   if (!live) {
@@ -91,14 +99,23 @@ async function inspect(object: ChartObject, objects: Objects): Promise<Finding |
     if (removesItself(object)) return undefined;
     throw new Error('it is being deleted, and will be restored once it is gone');
   }
-  if (live.metadata.annotations?.[IGNORE_ANNOTATION] === 'true') return undefined;
+  if (ignoresEdits(live)) return undefined;
 
-  const wanted = withoutCededFields(object, live);
+  const wanted = withoutCededFields(object, live, siblings);
   if (contains(live, wanted) && !withoutHandAdditions(live)) return undefined;
   // Only the API server knows its defaults, its spellings and what its webhooks do.
-  const repaired = await restore(wanted, live, objects, true);
-  const fields = differences(contentOf(live), contentOf(repaired));
-  return fields.length > 0 ? { ref, kind: 'edited', fields, wanted, live, repaired } : undefined;
+  const repair = await restore(wanted, live, objects, true).then(
+    (repaired) => ({ repaired }),
+    async (error: unknown) => {
+      // If Helm made the object, a webhook has set the field, and would do so in each new one.
+      const isReplaced = !live.metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER);
+      const recreation = isReplaced && isImmutableError(error) && (await planRecreation(object, live, objects));
+      if (!recreation) throw error;
+      return { repaired: overlay(live, wanted) as ChartObject, wanted: object, recreation };
+    },
+  );
+  const fields = differences(contentOf(live), contentOf(repair.repaired));
+  return fields.length > 0 ? { ref, kind: 'edited', fields, wanted, live, ...repair } : undefined;
 }
 
 async function restore(
@@ -133,6 +150,6 @@ function removesItself({ kind, spec }: ChartObject): boolean {
   return kind === 'Job' && isMap(spec) && typeof spec.ttlSecondsAfterFinished === 'number';
 }
 
-function problemOf(object: ChartObject, error: unknown, { mask }: HelmContext): string {
+export function problemOf(object: ChartObject, error: unknown, { mask }: HelmContext): string {
   return `${describeRef(refOf(object))}: ${mask.apply(messageOf(error))}`;
 }

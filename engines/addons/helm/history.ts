@@ -1,4 +1,5 @@
-import { gunzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
 import { hashOf } from '../../../core/lib/hash.ts';
 import { listPages } from '../../../core/kube/list.ts';
 import type { StoredMetadata } from '../../../core/kube/objects.ts';
@@ -10,6 +11,7 @@ export const OWNER_LABEL = 'hookline.dev/release-owner';
 /** `v1.REVISION.DIGEST`. Helm copies labels to the next revision, so the number tells our upgrades from others'. */
 export const INPUTS_LABEL = 'hookline.dev/inputs';
 
+const GZIP_MAGIC = 0x1f;
 const SECRETS = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true };
 
 /** One of the Secrets in which Helm keeps a release. */
@@ -23,10 +25,36 @@ export interface Revision {
   readonly metadata: StoredMetadata;
 }
 
-interface HelmRecord {
+/** One of a chart's own hooks, as Helm records it. */
+export interface HelmHook {
+  readonly kind: string;
+  readonly path: string;
+  readonly manifest: string;
+  readonly events?: readonly string[];
+  readonly delete_policies?: readonly string[];
+  readonly last_run?: { readonly phase?: string };
+}
+
+export interface HelmRecord {
   readonly manifest?: string;
+  readonly hooks?: readonly HelmHook[];
+  readonly info?: { readonly description?: string };
   /** The values that it was installed with. */
   readonly config?: Json;
+}
+
+export interface RecordEdit extends Pick<HelmRecord, 'manifest' | 'hooks'> {
+  readonly status?: 'deployed' | 'failed';
+  readonly inputs?: string;
+}
+
+export class DamagedRecordError extends Error {
+  readonly revision: Revision;
+
+  constructor(revision: Revision) {
+    super(`The Secret ${revision.metadata.name} does not hold a Helm release`);
+    this.revision = revision;
+  }
 }
 
 /** A stack's name may be too long for a label, or end in a hyphen. */
@@ -84,10 +112,30 @@ export async function deleteRevision(revision: Revision, { transport, signal }: 
   await transport.json({ method: 'DELETE', path: pathOf(revision), body, signal });
 }
 
+/** Helm has no command for this. Fails if the record has changed since it was listed. */
+export async function editRecord(revision: Revision, edit: RecordEdit, context: HelmContext): Promise<void> {
+  const { status, inputs, ...content } = edit;
+  const record = await readRecord(revision, context);
+  const edited = { ...record, ...content, info: { ...record.info, ...(status && { status }) } };
+  const labels = { status, [INPUTS_LABEL]: inputs && inputsLabel(revision.number, inputs) };
+  const body = {
+    metadata: { resourceVersion: revision.metadata.resourceVersion, labels },
+    stringData: { release: gzipSync(exactJson(edited), { level: 9 }).toString('base64') },
+  };
+  const { transport, signal } = context;
+  const contentType = 'application/merge-patch+json';
+  await transport.json({ method: 'PATCH', path: pathOf(revision), contentType, body, signal });
+}
+
 export async function readRecord(revision: Revision, { transport, signal }: HelmContext): Promise<HelmRecord> {
   const { data } = await transport.json<{ data: { release: string } }>({ path: pathOf(revision), signal });
-  const packed = Buffer.from(Buffer.from(data.release, 'base64').toString(), 'base64');
-  return JSON.parse(gunzipSync(packed).toString()) as HelmRecord;
+  try {
+    const packed = Buffer.from(Buffer.from(data.release, 'base64').toString(), 'base64');
+    return parseExactJson((packed[0] === GZIP_MAGIC ? gunzipSync(packed) : packed).toString()) as HelmRecord;
+  } catch {
+    // The parser's message may quote a secret.
+    throw new DamagedRecordError(revision);
+  }
 }
 
 const pathOf = ({ metadata }: Revision): string => objectPath(SECRETS, metadata.namespace, metadata.name);

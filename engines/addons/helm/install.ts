@@ -1,68 +1,142 @@
-import { messageOf } from '../../../core/lib/errors.ts';
-import { unlessMissing } from '../../../core/kube/errors.ts';
-import { describeRef } from '../../../core/kube/objects.ts';
-import { render, upgrade, type Job } from './commands.ts';
+import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
+import { safeManifest } from './base-manifest.ts';
+import { cededValues, type CededValues } from './ceded-values.ts';
+import { checkHooks, removeLeftovers } from './chart-hooks.ts';
+import { preview, upgrade, type Job, type RenderedAs, type Rendering } from './commands.ts';
+import { removals } from './compare.ts';
 import { repairDrift } from './drift.ts';
-import { readHistory, readObjects } from './history.ts';
-import { asInstalled, HERITAGE, identityOf, outlivesRelease, refOf, releaseOf } from './manifest.ts';
+import { withoutCededFields } from './field-owners.ts';
+import { deleteRevision, editRecord, inputsLabel, readHistory, type Revision } from './history.ts';
+import { asInstalled, HERITAGE, identityOf } from './manifest.ts';
 import { Objects, severalAtOnce } from './objects.ts';
 import { HelmError } from './program.ts';
-import type { HelmContext, ChartObject, ReleaseId } from './types.ts';
+import { baseOf, hasWorked } from './release-state.ts';
+import { REMEDIES, TAKE_OVER } from './remedies.ts';
+import { locate, removeStrays } from './removal.ts';
+import { objectsOf, openHistory, readStored, type History, type Stored } from './stored.ts';
+import type { ChartObject, Converged } from './types.ts';
+import { reportWrites } from './writes.ts';
 
-/** Makes a new revision. `leftovers` are the objects of revisions that never finished. */
-export async function install(job: Job, label: string, leftovers: readonly ChartObject[]): Promise<void> {
-  const { release, context } = job;
+/** Helm prunes the history only when it upgrades. */
+const MAX_FAILED_INSTALLS = 9;
+const SEES_REVISION = /\bRevision\b|\bIs(Install|Upgrade)\b/;
+
+/** Makes a new revision. `rendered` is what the chart has rendered as the last one, if it was asked. */
+export async function install(job: Job, inputs: string, found: History, rendered?: Rendering): Promise<Converged> {
+  const { release, chart, context } = job;
+  const isFirst = !hasWorked(found.inForce);
+  const tried = new Set<(typeof REMEDIES)[number]>();
+  let known = chart.mentions(SEES_REVISION) ? undefined : rendered;
+  let history = found;
+  let removed: readonly ChartObject[];
+  for (;;) {
+    const as: RenderedAs = isFirst ? 'install' : nextNumber(history.all);
+    const next = async (): Promise<Rendering> => (known ??= await preview(job, as));
+    try {
+      removed = await runOnce(job, { inputs, history, next, takeOver: tried.has(TAKE_OVER) });
+      break;
+    } catch (error) {
+      if (!(error instanceof HelmError) || context.signal.aborted) throw error;
+      const remedy = REMEDIES.find((each) => !tried.has(each) && each.sign.test(error.complaint));
+      const from = baseOf(history.inForce)?.objects ?? [];
+      if (!remedy || !(await remedy.clear({ job, error, from, to: (await next()).objects }))) throw error;
+      tried.add(remedy);
+    }
+    history = { ...history, ...(await openHistory(release, context)) };
+    if (chart.readsCapabilities || chart.mentions(SEES_REVISION)) known = undefined;
+  }
+
+  const [installed] = await readStored((await readHistory(release, context)).slice(-1), context);
+  const stays = new Set(installed!.objects.map((object) => identityOf(object, release)));
+  const before = isFirst
+    ? []
+    : baseOf(found.inForce)!.objects.filter((object) => stays.has(identityOf(object, release)));
+  await reportWrites(
+    isFirst ? 'helm install' : 'helm upgrade',
+    [...before, ...removed],
+    installed!.objects,
+    release,
+    context,
+  );
+  await addHeritage(installed!.objects, job);
+  await clearUpAfter(withAbandoned(history), installed!.objects, job);
+  return { outcome: isFirst ? 'installed' : 'upgraded', revision: installed!.number, drift: [] };
+}
+
+interface Run {
+  readonly inputs: string;
+  readonly history: History;
+  /** A first install of a chart without hooks is spared this render. */
+  readonly next: () => Promise<Rendering>;
+  readonly takeOver: boolean;
+}
+
+/** Resolves to the objects that Helm has deleted. */
+async function runOnce(job: Job, { inputs, history, next, takeOver }: Run): Promise<readonly ChartObject[]> {
+  const { all, inForce } = history;
+  const { release, chart, context } = job;
+  const base = hasWorked(inForce) ? baseOf(inForce) : undefined;
+  if (chart.mentions(/helm\.sh\/hook\b/)) {
+    const unfinished = withAbandoned(history).filter((revision) => !hasWorked([revision]));
+    const checks = await checkHooks((await next()).hooks, base ? 'upgrade' : 'install', unfinished, release, context);
+    const danger = checks.find((check) => check.danger)?.danger;
+    if (danger) throw new HelmError(`${danger}. Rename the hook's object, or make it an ordinary one`);
+    await removeLeftovers(checks, context);
+  }
+
+  let ceded: CededValues | undefined;
+  let removed: readonly ChartObject[] = [];
+  if (base) {
+    const [coming, located] = await Promise.all([next(), locate(base.objects, release, context)]);
+    const safe = await safeManifest(base, located, coming.objects, release, context);
+    if (safe.edit) await editRecord(base, safe.edit, context);
+    removed = safe.removed;
+    ceded = cededValues(located, coming, release);
+  } else {
+    for (const old of inForce.slice(0, -MAX_FAILED_INSTALLS)) await deleteRevision(old, context);
+  }
+
+  const number = nextNumber(all);
+  const reinstall = !base && inForce.length > 0;
   try {
-    await upgrade(job, { label, takeOver: false });
-  } catch (error) {
-    if (messageOf(error).includes('Duplicate value')) await undoEdits(job);
-    if (!messageOf(error).includes('cannot be imported into the current release')) throw error;
-    await announceTakeOver(job);
-    await upgrade(job, { label, takeOver: true });
-  }
-  const installed = await readObjects((await readHistory(release, context)).at(-1)!, context);
-  await addHeritage(installed, job);
-  const wanted = new Set(installed.map((object) => identityOf(object, release)));
-  const strays = leftovers.filter((object) => !wanted.has(identityOf(object, release)));
-  await removeObjects(strays, release, context);
-}
-
-/** Deletes only those objects that still belong to the release. */
-export async function removeObjects(
-  unwanted: readonly ChartObject[],
-  release: ReleaseId,
-  context: HelmContext,
-): Promise<void> {
-  const objects = new Objects(context);
-  for (const object of unwanted) {
-    const live = await objects.get(await objects.placed(object, release.namespace));
-    if (live && releaseOf(live) === nameOf(release) && !outlivesRelease(live)) await objects.delete(live);
+    await upgrade(job, { label: inputsLabel(number, inputs), takeOver, reinstall, postRender: ceded?.postRender });
+    return removed;
+  } finally {
+    // The next converge compares the chart with the stored manifest, and repairs from it.
+    const manifest = context.signal.aborted ? undefined : ceded?.original();
+    const made = manifest === undefined ? undefined : (await readHistory(release, context)).at(-1);
+    if (made?.number === number) await editRecord(made, { manifest }, context);
   }
 }
 
-/** As under addon-operator, a chart takes over objects that are there already. It never takes another release's. */
-async function announceTakeOver(job: Job): Promise<void> {
+const withAbandoned = ({ inForce, abandoned }: History): Stored[] => [...inForce, ...(abandoned ? [abandoned] : [])];
+
+const nextNumber = (history: readonly Revision[]): number => (history.at(-1)?.number ?? 0) + 1;
+
+/** Helm goes from one revision to the next, so it leaves the objects and the fields that those between have added. */
+async function clearUpAfter(earlier: readonly Stored[], installed: readonly ChartObject[], job: Job): Promise<void> {
   const { release, context } = job;
+  if (earlier.every(({ status }) => status === 'deployed')) return;
   const objects = new Objects(context);
-  const taken: string[] = [];
-  for (const object of await render(job)) {
-    const live = await objects.get(await objects.placed(object, release.namespace));
-    if (!live || releaseOf(live) === nameOf(release)) continue;
-    const [name, holder] = [describeRef(refOf(live)), releaseOf(live)];
-    if (holder) throw new HelmError(`${name} belongs to the Helm release ${holder}: take it out of one of the charts`);
-    taken.push(name);
+  const byIdentity = new Map(installed.map((object) => [identityOf(object, release), asInstalled(object, release)]));
+  const stale = objectsOf(earlier);
+  for (const old of stale) {
+    const [before, wanted] = [asInstalled(old, release), byIdentity.get(identityOf(old, release))];
+    const live = wanted && removals(before, wanted) !== undefined && (await objects.find(wanted, release.namespace));
+    if (!live) continue;
+    const patch = removals(withoutCededFields(before, live, installed), withoutCededFields(wanted, live, installed));
+    if (patch === undefined) continue;
+    await objects.patch(live, 'merge', patch).catch((error: unknown) => {
+      // An immutable field, which the failed revision cannot have set.
+      if (!hasStatus(error, 404, 422)) throw error;
+    });
   }
-  context.log.warn(`the release ${release.name} takes over objects that were there before it`, { objects: taken });
+  await removeStrays(stale, installed, release, context);
+  // Helm compares a custom resource only with its stored form. What is left of this, the next converge reports.
+  await repairDrift([...byIdentity.values()], release.namespace, context).catch(() => context.signal.throwIfAborted());
 }
 
-/** Helm cannot merge a list in which a key, such as a port, was edited. This lets the next attempt pass. */
-async function undoEdits(job: Job): Promise<void> {
-  const { release, context } = job;
-  const wanted = (await render(job)).map((object) => asInstalled(object, release));
-  await repairDrift(wanted, release.namespace, context).catch(() => {});
-}
-
-/** A post-renderer would do it earlier, at the price of a process per release and a plugin for Helm 4. */
+/** A post-renderer would do it earlier, at the price of a process per release. */
 async function addHeritage(installed: readonly ChartObject[], { release, context }: Job): Promise<void> {
   const objects = new Objects(context);
   const unlabelled = installed.filter(({ metadata }) => metadata.labels?.heritage === undefined);
@@ -71,5 +145,3 @@ async function addHeritage(installed: readonly ChartObject[], { release, context
     await unlessMissing(objects.patch(placed, 'merge', { metadata: { labels: HERITAGE } }));
   });
 }
-
-const nameOf = ({ namespace, name }: ReleaseId): string => `${namespace}/${name}`;

@@ -1,18 +1,24 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
-import { homePath, objectPath } from '../../../core/kube/paths.ts';
+import { groupOf } from '../../../core/kube/objects.ts';
+import { apiPath, homePath, objectPath } from '../../../core/kube/paths.ts';
 import type { KubeRequest } from '../../../core/kube/transport.ts';
 import type { HelmContext, ChartObject } from './types.ts';
 
 export const CRD_KIND = 'CustomResourceDefinition';
 /** Helm's own, so that Helm never finds a repaired field owned by another manager. */
-const FIELD_MANAGER = 'helm';
+export const FIELD_MANAGER = 'helm';
 const REQUESTS_AT_ONCE = 8;
+const DELETION_TIMEOUT_MS = 30_000;
+const POLL_MS = 100;
 const PATCH_TYPES = {
   apply: 'application/apply-patch+yaml',
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',
 };
+
+export type Propagation = 'Background' | 'Orphan';
 
 /** Requests about a chart's objects. Unlike a handler's client it has dry runs, and is as lenient as Helm. */
 export class Objects {
@@ -34,9 +40,34 @@ export class Objects {
     return unlessMissing(this.#send(object, {}));
   }
 
-  create(object: ChartObject): Promise<ChartObject> {
-    if (object.kind === CRD_KIND) return this.#createByName(object);
-    return this.#send(object, { method: 'POST', query: { fieldManager: FIELD_MANAGER }, body: object });
+  /** What the cluster has of an object of a release's manifest. */
+  async find(object: ChartObject, namespace: string): Promise<ChartObject | undefined> {
+    return this.get(await this.placed(object, namespace));
+  }
+
+  /** In a version of its API that the cluster serves. Undefined if the kind is gone, or its aggregated API is down. */
+  async served(object: ChartObject): Promise<ChartObject | undefined> {
+    const { transport, discovery, signal } = this.#context;
+    const serves = async (apiVersion: string): Promise<boolean> =>
+      (await unlessMissing(discovery.resolve({ apiVersion, kind: object.kind }, signal))) !== undefined;
+    try {
+      if (await serves(object.apiVersion)) return object;
+      if (!groupOf(object.apiVersion)) return undefined;
+      const path = apiPath(object.apiVersion).replace(/\/[^/]+$/, '');
+      const group = await unlessMissing(transport.json<{ versions: { groupVersion: string }[] }>({ path, signal }));
+      for (const { groupVersion: apiVersion } of group?.versions ?? []) {
+        if (await serves(apiVersion)) return { ...object, apiVersion };
+      }
+    } catch (error) {
+      if (!hasStatus(error, 503)) throw error;
+    }
+    return undefined;
+  }
+
+  create(object: ChartObject, dryRun = false): Promise<ChartObject> {
+    if (object.kind === CRD_KIND && !dryRun) return this.#createByName(object);
+    const query = { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined };
+    return this.#send(object, { method: 'POST', query, body: object });
   }
 
   patch(object: ChartObject, type: keyof typeof PATCH_TYPES, body: unknown, dryRun = false): Promise<ChartObject> {
@@ -45,9 +76,19 @@ export class Objects {
     return this.#send(object, { method: 'PATCH', query, contentType: PATCH_TYPES[type], body });
   }
 
-  async delete(live: ChartObject): Promise<void> {
-    const body = { preconditions: { uid: live.metadata.uid }, propagationPolicy: 'Background' };
+  async delete(live: ChartObject, propagationPolicy: Propagation = 'Background'): Promise<void> {
+    const body = { preconditions: { uid: live.metadata.uid }, propagationPolicy };
     await unlessMissing(this.#send(live, { method: 'DELETE', body }));
+  }
+
+  /** Resolves once its name is free. */
+  async deleteAndWait(live: ChartObject, propagation?: Propagation): Promise<void> {
+    await this.delete(live, propagation);
+    const giveUp = Date.now() + DELETION_TIMEOUT_MS;
+    while ((await this.get(live))?.metadata.uid === live.metadata.uid) {
+      if (Date.now() > giveUp) throw new Error(`${live.kind}/${live.metadata.name} is still being deleted`);
+      await sleep(POLL_MS, undefined, { signal: this.#context.signal });
+    }
   }
 
   /** The function may create only the definitions of its modules, and RBAC sees no name in a POST. */
@@ -80,9 +121,9 @@ function withoutSchemas(definition: ChartObject): ChartObject {
   return { ...definition, spec: { ...spec, versions: spec?.versions?.map((version) => ({ ...version, schema })) } };
 }
 
-export function severalAtOnce<Result>(
-  objects: readonly ChartObject[],
-  act: (object: ChartObject) => Promise<Result>,
+export function severalAtOnce<Item, Result>(
+  objects: readonly Item[],
+  act: (object: Item) => Promise<Result>,
 ): Promise<Result[]> {
   const limit = pLimit(REQUESTS_AT_ONCE);
   return Promise.all(objects.map((object) => limit(act, object)));

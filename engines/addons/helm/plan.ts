@@ -1,15 +1,19 @@
-import { messageOf } from '../../../core/lib/errors.ts';
 import type { ObjectRef } from '../../../core/kube/objects.ts';
 import { readChart } from './chart.ts';
-import { render, type Job } from './commands.ts';
-import { readCrds } from './crds.ts';
+import { preview, type Rendering } from './commands.ts';
+import { withoutOwner } from './crd-update.ts';
+import { inspectDefinitions, readCrds } from './crds.ts';
 import { contentOf, findDrift, throwIfAny, type Wanted } from './drift.ts';
 import { isOwn, readHistory, readObjects, readRecord } from './history.ts';
-import { asInstalled, changedObjects, identityOf, outlivesRelease, refOf } from './manifest.ts';
+import { asInstalled, changedObjects, identityOf, refOf } from './manifest.ts';
 import { Objects } from './objects.ts';
 import { HelmError } from './program.ts';
-import { compareWithRevision, inputsDigest } from './rendered.ts';
-import { releaseStateOf } from './release-state.ts';
+import { hasWorked, releaseStateOf, revisionsInForce } from './release-state.ts';
+import { locate, planRemovals } from './removal.ts';
+import { inputsDigest, pendingChange } from './rendered.ts';
+import { lastingHooks } from './same-rendering.ts';
+import { readStored } from './stored.ts';
+import { subchartCrds } from './subchart-crds.ts';
 import type { HelmContext, Json, ChartObject, Release, ReleaseId } from './types.ts';
 
 /** `before` and `after` hold the values of Secrets. */
@@ -32,24 +36,35 @@ export async function planRelease(release: Release, context: HelmContext): Promi
   const state = releaseStateOf(release, history, Date.now());
   if (state.is === 'refused') throw new HelmError(state.reason);
   const job = { release, chart, context };
+  const crds = await definitionChanges(subchartCrds(chart.files, release.values), context, release.name);
 
-  let stored: readonly ChartObject[];
-  let next: readonly ChartObject[] | undefined;
-  if (state.is === 'deployed') {
-    ({ stored, next } = await compareWithRevision(job, state.last, await inputsDigest(job)));
-  } else {
-    const good = history.findLast(({ status }) => status === 'deployed');
-    stored = good ? await readObjects(good, context) : [];
-    next = await renderAheadOfCrds(job);
-  }
-  const changed = new Set(next ? changedObjects(stored, next, release) : []);
-  const isChanged = (object: ChartObject): boolean => changed.has(identityOf(object, release));
-  const same = stored.filter((object) => !isChanged(object)).map((object) => asInstalled(object, release));
-  const changes = [
-    ...(await chartChanges(stored.filter(isChanged), next?.filter(isChanged) ?? [], release, context)),
-    ...(await driftChanges(same, release.namespace, context)),
+  const [good] = await readStored(
+    revisionsInForce(history).filter(({ status }) => status === 'deployed'),
+    context,
+  );
+  const isFirst = !hasWorked(revisionsInForce(history));
+  const next =
+    good && state.is === 'deployed'
+      ? await pendingChange(job, good, await inputsDigest(job))
+      : await preview(job, isFirst ? 'install' : history.at(-1)!.number + 1);
+  const stored = good?.objects ?? [];
+  const marked = (objects: readonly ChartObject[]): ChartObject[] => objects.map((each) => asInstalled(each, release));
+  // A first install lists its objects alone, since its hooks come and go.
+  const withHooks = (rendering: Rendering): ChartObject[] => [
+    ...rendering.objects,
+    ...(good ? lastingHooks(rendering) : []),
   ];
-  if (next) return { action: state.is === 'absent' ? 'install' : 'upgrade', changes };
+  const [before, after] = [good ? withHooks(good) : [], next ? withHooks(next) : []];
+  const changed = new Set(next ? changedObjects(marked(before), marked(after), release) : []);
+  const isChanged = (object: ChartObject): boolean => changed.has(identityOf(object, release));
+  const spared = await sparedOf(stored.filter(isChanged), next?.objects ?? [], release, context);
+  const going = before.filter((object) => isChanged(object) && !spared.has(object));
+  const changes = [
+    ...crds,
+    ...(await chartChanges(going, after.filter(isChanged), release, context)),
+    ...(await driftChanges(marked(stored.filter((object) => !isChanged(object))), release.namespace, context)),
+  ];
+  if (next) return { action: isFirst ? 'install' : 'upgrade', changes };
   return { action: changes.length > 0 ? 'repair' : 'keep', changes };
 }
 
@@ -58,13 +73,42 @@ export async function planUninstall(release: ReleaseId, context: HelmContext): P
   const last = (await readHistory(release, context)).at(-1);
   if (!last || !isOwn(last, release)) return { action: 'keep', changes: [] };
   const stored = await readObjects(last, context);
-  return { action: 'uninstall', changes: await chartChanges(stored, [], release, context) };
+  const spared = await sparedOf(stored, [], release, context);
+  const going = stored.filter((object) => !spared.has(object));
+  return { action: 'uninstall', changes: await chartChanges(going, [], release, context) };
 }
 
 /** What `applyCrds` would do. */
-export async function planCrds(files: readonly string[], context: HelmContext): Promise<Change[]> {
-  const changes = await driftChanges(await readCrds(files), '', context);
-  return changes.map((change) => ({ ...change, cause: 'chart' }));
+export async function planCrds(files: readonly string[], context: HelmContext, module?: string): Promise<Change[]> {
+  return definitionChanges(await readCrds(files), context, module);
+}
+
+async function definitionChanges(
+  crds: readonly ChartObject[],
+  context: HelmContext,
+  module?: string,
+): Promise<Change[]> {
+  return (await inspectDefinitions(crds, context, module)).flatMap(({ live, result, drift }) =>
+    drift
+      ? {
+          ref: drift.ref,
+          cause: 'chart',
+          before: live && contentOf(withoutOwner(live)),
+          after: contentOf(withoutOwner(result)),
+        }
+      : [],
+  );
+}
+
+/** The objects that stay although `next` lacks them. */
+async function sparedOf(
+  stored: readonly ChartObject[],
+  next: readonly ChartObject[],
+  release: ReleaseId,
+  context: HelmContext,
+): Promise<Set<ChartObject>> {
+  const removals = await planRemovals(await locate(stored, release, context), next, release, context);
+  return new Set(removals.filter(({ reason }) => reason).map(({ object }) => object));
 }
 
 /** The values behind what the cluster has now. */
@@ -72,14 +116,6 @@ export async function installedValues(release: ReleaseId, context: HelmContext):
   const history = await readHistory(release, context);
   const current = history.findLast(({ status }) => status === 'deployed') ?? history.at(-1);
   return (current && (await readRecord(current, context)).config) ?? {};
-}
-
-/** A new module's own definitions are not in the cluster yet. */
-function renderAheadOfCrds(job: Job): Promise<ChartObject[]> {
-  return render(job).catch((error: unknown) => {
-    if (!messageOf(error).includes('ensure CRDs are installed first')) throw error;
-    return render(job, { live: false });
-  });
 }
 
 async function chartChanges(
@@ -96,7 +132,6 @@ async function chartChanges(
   for (const [identity, object] of new Map([...old, ...coming])) {
     const [before, after] = [old.get(identity), coming.get(identity)];
     for (const each of [before, after]) context.mask.learn(object, each);
-    if (!after && outlivesRelease(object)) continue;
     changes.push({ ref: refOf(await objects.placed(object, release.namespace)), cause: 'chart', before, after });
   }
   return changes;

@@ -1,8 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { HELM_NEEDED, isUsableHelm } from '../../../core/process/helm-version.ts';
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import { shorten } from '../../../core/lib/log.ts';
 import { guardGroup } from '../../../core/process/process-group.ts';
 import { findProgram, pathDirs } from '../../../core/process/programs.ts';
@@ -19,15 +21,31 @@ const majorVersions = new Map<string, number>();
 
 export class HelmError extends Error {
   override readonly name = 'HelmError';
+  /** All that Helm said, masked. The message may have only its start. */
+  complaint = '';
 }
 
-/** Resolves to what Helm printed. `values` reach it through a pipe, so they are in no file and no command line. */
-export async function runHelm(args: readonly string[], context: HelmContext, values?: object): Promise<string> {
+export interface HelmOptions {
+  /** They reach Helm through a pipe, so they are in no file and no command line. */
+  readonly values?: object;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Answers on file descriptor 4 what a child of Helm has written to 3. */
+  readonly answer?: (question: string) => string;
+}
+
+/** Resolves to what Helm printed. */
+export async function runHelm(
+  args: readonly string[],
+  context: HelmContext,
+  options: HelmOptions = {},
+): Promise<string> {
+  const { values, env, answer } = options;
   const { signal, deadline, mask } = context;
   signal.throwIfAborted();
   const flags = [...(values ? ['--values=-'] : []), ...(context.onRead ? ['--v=6'] : [])];
   const child = spawn(helmPath(context), [...args, ...flags], {
-    env: helmEnvironment(context),
+    env: { ...helmEnvironment(context), ...env },
+    stdio: Array<'pipe'>(answer ? 5 : 3).fill('pipe'),
     cwd: context.workDir,
     detached: true,
   });
@@ -44,6 +62,7 @@ export async function runHelm(args: readonly string[], context: HelmContext, val
   signal.addEventListener('abort', stop);
   if (deadline !== undefined) timers.push(setTimeout(stop, deadline - STOP_BEFORE_DEADLINE_MS - Date.now()));
   child.stdin.on('error', () => {}).end(values && asYaml(values));
+  if (answer) void reply(child.stdio[3] as Readable, child.stdio[4] as Writable, answer);
   try {
     const exit = once(child, 'exit') as Promise<[number | null, string | null]>;
     const [[code, endedBy], stdout, stderr] = await Promise.all([exit, text(child.stdout), text(child.stderr)]);
@@ -53,14 +72,21 @@ export async function runHelm(args: readonly string[], context: HelmContext, val
       for (const warning of warningsIn(mask.apply(stderr))) context.log.warn(`helm ${args[0]}: ${warning}`);
       return stdout;
     }
-    const said = shorten(complaintIn(mask.apply(stderr)), MAX_MESSAGE_LENGTH);
+    const complaint = complaintIn(mask.apply(stderr));
+    const said = shorten(complaint, MAX_MESSAGE_LENGTH);
     const how = stopped ? 'was stopped, as its time ran out' : endedBy ? `was ended by ${endedBy}` : 'failed';
-    throw new HelmError(`helm ${args[0]} ${how}${said && `: ${said}`}`);
+    throw Object.assign(new HelmError(`helm ${args[0]} ${how}${said && `: ${said}`}`), { complaint });
   } finally {
     signal.removeEventListener('abort', stop);
     timers.forEach(clearTimeout);
     killGroup();
   }
+}
+
+/** If there is no answer, Helm fails on the empty reply. */
+async function reply(from: Readable, to: Writable, answer: (question: string) => string): Promise<void> {
+  const answered = text(from).then(answer);
+  to.on('error', () => {}).end(await answered.catch(() => ''));
 }
 
 /** 3 or 4. Each program is asked once. */
@@ -104,9 +130,9 @@ function helmEnvironment({ env, workDir }: HelmContext): NodeJS.ProcessEnv {
 }
 
 /** JSON is YAML, but for the characters that YAML forbids or takes for line breaks. */
-function asYaml(values: object): string {
+export function asYaml(values: object): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(values).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  return exactJson(values).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
 }
 
 /** The API server's warnings, such as of a misspelt field. Helm 3 prints them bare, and Helm 4 in quotes. */

@@ -25,7 +25,7 @@ export function releaseStateOf(release: Release, history: readonly Revision[], n
   }
   if (last.status === 'deployed') return { is: 'deployed', last };
   if (last.status === 'uninstalling') return { is: 'halfRemoved', last };
-  if (!last.status.startsWith('pending-')) return { is: 'failed', last };
+  if (/^(failed|superseded)$/.test(last.status)) return { is: 'failed', last };
 
   const until = Date.parse(last.metadata.creationTimestamp) + HELM_DEFAULT_TIMEOUT_MS;
   if ((last.inputs !== undefined && isOwn(last, release)) || now >= until) return { is: 'abandoned', last };
@@ -33,7 +33,19 @@ export function releaseStateOf(release: Release, history: readonly Revision[], n
   return { is: 'refused', reason };
 }
 
-/** The revisions after the last good one. Each may have created objects that Helm will never remove. */
-export function unfinished(history: readonly Revision[]): Revision[] {
-  return history.slice(history.findLastIndex(({ status }) => !/^(failed|pending-)/.test(status)) + 1);
+/** The last good revision and those after it. Each may have objects in the cluster. */
+export function revisionsInForce(history: readonly Revision[]): Revision[] {
+  const life = history.slice(history.findLastIndex(({ status }) => status === 'uninstalled') + 1);
+  const deployed = life.findLastIndex(({ status }) => status === 'deployed');
+  const superseded = life.findLastIndex(({ status }) => status === 'superseded');
+  return life.slice(deployed >= 0 ? deployed : Math.max(superseded, 0));
+}
+
+/** Whether one of the revisions has ever been deployed. */
+export const hasWorked = (revisions: readonly Revision[]): boolean =>
+  revisions.some(({ status }) => !/^(failed|pending-)/.test(status));
+
+/** The revision from which Helm works out what an upgrade changes and deletes. */
+export function baseOf<Each extends Revision>(inForce: readonly Each[]): Each | undefined {
+  return inForce[0]?.status === 'deployed' ? inForce[0] : inForce.at(-1);
 }

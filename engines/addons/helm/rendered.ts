@@ -1,18 +1,12 @@
 import { hashOf } from '../../../core/lib/hash.ts';
-import { render, serverVersion, type Job } from './commands.ts';
+import { preview, serverVersion, type Job, type Rendering } from './commands.ts';
 import { canonical } from './compare.ts';
-import { readObjects, type Revision } from './history.ts';
-import { changedObjects } from './manifest.ts';
-import type { ChartObject, HelmContext } from './types.ts';
+import { isSameButForChance, isSameRendering } from './same-rendering.ts';
+import type { Stored } from './stored.ts';
+import type { HelmContext } from './types.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
-
-interface Comparison {
-  /** What the revision installed. */
-  readonly stored: readonly ChartObject[];
-  /** What an upgrade would install, if that is something else. */
-  readonly next?: readonly ChartObject[];
-}
+const CALLS_NOW = /\{\{[^}]*\bnow\b/;
 
 /** A digest of all that a render depends on, `lookup` aside. */
 export async function inputsDigest({ release, chart, context }: Job): Promise<string> {
@@ -25,18 +19,20 @@ async function readCapabilities(context: HelmContext): Promise<string[]> {
   return Promise.all([serverVersion(context), groups.then((list) => JSON.stringify(list))]);
 }
 
-/** Starts Helm only if the inputs have changed, or the chart looks at the cluster's objects. */
-export async function compareWithRevision(job: Job, last: Revision, inputs: string): Promise<Comparison> {
-  const { release, chart, context } = job;
-  const stored = await readObjects(last, context);
-  const hasSameInputs = last.inputs === inputs;
-  if (hasSameInputs && !chart.readsObjects) return { stored };
-
-  const next = await render(job);
-  const changed = changedObjects(stored, next, release);
-  if (changed.length === 0) return { stored };
-  if (!hasSameInputs) return { stored, next };
-  // An object that differs from one render to the next is random, and says nothing about the cluster.
-  const random = new Set(changedObjects(next, await render(job), release));
-  return changed.every((identity) => random.has(identity)) ? { stored } : { stored, next };
+/**
+ * What an upgrade would install, if that is something else than the revision has.
+ * Starts Helm only if the inputs have changed, or the chart looks at the cluster's objects.
+ */
+export async function pendingChange(job: Job, last: Stored, inputs: string): Promise<Rendering | undefined> {
+  const { release, chart } = job;
+  if (last.inputs === inputs && !chart.readsObjects) return undefined;
+  // Nothing says what a revision of addon-operator or of a person was rendered from.
+  const hasNewInputs = last.inputs !== undefined && last.inputs !== inputs;
+  // Under the revision's own number, which a chart may print. New values may matter only if `.Release.IsUpgrade`.
+  const as = hasNewInputs && last.renderedAs === 'install' ? 1 : last.renderedAs;
+  const next = await preview(job, as);
+  if (isSameRendering(last, next, release)) return undefined;
+  if (hasNewInputs) return next;
+  const again = await preview(job, as);
+  return isSameButForChance(last, [next, again], release, chart.mentions(CALLS_NOW)) ? undefined : next;
 }

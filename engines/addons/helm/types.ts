@@ -34,8 +34,19 @@ export interface HelmContext {
   readonly mask: SecretMask;
   /** Called with each URL that a run of Helm has read from the API server. */
   readonly onRead?: (url: URL) => void;
+  /** Called for each object that a run of Helm has added, changed or removed. */
+  readonly onWrite?: (write: HelmWrite) => void;
   /** Where the modules' store is, which no release may delete. */
   readonly store?: StorePlace;
+  /** Whether a module is on, and has that CRD in a `crds/` folder. */
+  readonly shipsCrd?: (module: string, crd: string) => Promise<boolean>;
+}
+
+export interface HelmWrite {
+  readonly verb: 'helm install' | 'helm upgrade' | 'helm uninstall';
+  readonly ref: ObjectRef;
+  /** The paths that have changed, such as `spec.replicas`. None if it was added or removed. */
+  readonly fields: readonly string[];
 }
 
 /** How an object differed from its chart. It holds no values, so it may be logged. */

@@ -31,7 +31,7 @@ export async function findKept(
     // Its Secret may have been deleted, and until it starts up again its hooks get no events.
     if (epoch !== session.catalog.revision || (module.hooks.length > 0 && !started)) return false;
     const release = releaseOf(session, module, valuesInputs(session, global, module.name, patches));
-    if (module.crds.length > 0 && !(await areCrdsKept(crdFilesOf(session, module), helm))) return false;
+    if (module.crds.length > 0 && !(await areCrdsKept(crdFilesOf(session, module), helm, module.name))) return false;
     return !release || isReleaseKept(release, helm);
   }
 

@@ -16,7 +16,7 @@ export async function convergeModule(state: ModuleState, module: ModuleDefinitio
   const repairs: string[] = [];
   if (module.namespace) await ensureNamespace(session, module.namespace);
   if (module.crds.length > 0) {
-    const drift = await withHelm(session, (helm) => applyCrds(crdFilesOf(session, module), helm));
+    const drift = await withHelm(session, (helm) => applyCrds(crdFilesOf(session, module), helm, module.name));
     repairs.push(...drift.map(describeDrift));
   }
   await startUp(state);

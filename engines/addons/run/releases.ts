@@ -1,11 +1,19 @@
 import { join } from 'node:path';
+import { describeRef } from '../../../core/kube/objects.ts';
+import { shorten } from '../../../core/lib/log.ts';
+import { recordWrite } from '../../../runtime/telemetry/writes.ts';
 import { ROOT_FOLDER } from '../../shell/common/catalog.ts';
 import { chartDirOf, type ModuleDefinition } from '../common/definition.ts';
 import type { ValuesInputs } from '../common/values.ts';
 import { helmValues } from '../common/views.ts';
 import { withRunFolder } from '../../shell/run/program.ts';
-import type { HelmContext, Release, ReleaseId } from '../helm/index.ts';
+import { crdNamesOf, type HelmContext, type HelmWrite, type Release, type ReleaseId } from '../helm/index.ts';
+import { valuesInputs } from './inputs.ts';
+import { StoredRecord } from './records.ts';
 import type { Session } from './session.ts';
+
+const MAX_FIELDS_RECORDED = 20;
+const MAX_PATH_LENGTH = 120;
 
 export async function withHelm<Result>(session: Session, use: (helm: HelmContext) => Promise<Result>): Promise<Result> {
   const { catalog, services, signal, log, deadline } = session;
@@ -13,9 +21,16 @@ export async function withHelm<Result>(session: Session, use: (helm: HelmContext
   const workspace = await session.toolWorkspace();
   const { settings, namespace } = catalog;
   const site = { env: settings.env, awsCredentials: false, workspace, namespace, services, log };
+  const shipsCrd = (module: string, crd: string): Promise<boolean> => isShipping(session, module, crd);
   return withRunFolder(site, (workDir, env) =>
-    use({ env, workDir, transport, discovery, signal, deadline, log, mask, store: settings }),
+    use({ env, workDir, transport, discovery, signal, deadline, log, mask, store: settings, shipsCrd, onWrite }),
   );
+}
+
+function onWrite({ verb, ref, fields }: HelmWrite): void {
+  const named = fields.slice(0, MAX_FIELDS_RECORDED).map((path) => shorten(path, MAX_PATH_LENGTH));
+  if (fields.length > named.length) named.push(`and ${fields.length - named.length} more`);
+  recordWrite({ verb, object: describeRef(ref), ...(named.length > 0 && { fields: named }) });
 }
 
 export function releaseIdOf(
@@ -39,6 +54,20 @@ export function releaseOf(session: Session, module: ModuleDefinition, inputs: Va
 
 export function crdFilesOf(session: Session, { crds }: ModuleDefinition): string[] {
   return crds.map((path) => inBundle(session, path));
+}
+
+/** A module whose files or values are at fault keeps its claim. */
+async function isShipping(session: Session, name: string, crd: string): Promise<boolean> {
+  const module = session.catalog.set.modules.find((each) => each.name === name);
+  const global = (await StoredRecord.global(session)).value;
+  if (!module || !global.enabled.includes(name)) return false;
+  const { patches } = (await StoredRecord.module(session, name)).value;
+  try {
+    const release = releaseOf(session, module, valuesInputs(session, global, name, patches));
+    return (await crdNamesOf(crdFilesOf(session, module), release)).includes(crd);
+  } catch {
+    return true;
+  }
 }
 
 /** Not the workspace's copy, in which paths are rewritten differently by each instance. */

@@ -5,6 +5,7 @@ import { HookFailure } from '../../shell/run/invoke.ts';
 import { HookOutput } from '../../shell/run/output.ts';
 import { failureText, runProgram, type Ended, type Program } from '../../shell/run/program.ts';
 import type { Session } from './session.ts';
+import { signKubectl } from './signed-kubectl.ts';
 
 /** As much as `HookOutput` would log. Past it, the middle is dropped, since the end says why a script failed. */
 const MAX_HELD_LENGTH = 2_000_000;
@@ -29,6 +30,7 @@ export async function runScript<Variable extends string, Result>(
   const { settings, namespace } = catalog;
   const workspace = await session.workspace();
   const { file, args, env } = launchOf(source, settings, workspace);
+  signKubectl(workspace, env);
   const limit = limitSeconds === undefined ? undefined : AbortSignal.timeout(limitSeconds * 1000);
   const signal = limit ? AbortSignal.any([session.signal, limit]) : session.signal;
 
