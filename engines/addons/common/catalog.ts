@@ -17,6 +17,8 @@ export interface ModuleCatalog extends Layout {
   readonly settings: ModuleSettings;
   /** Modules whose own `rbac.yaml` is not granted, and whose hooks are not watched for. They cannot run. */
   readonly dormant: readonly string[];
+  /** Modules that depend on no global hook, and so go on while one fails. */
+  readonly independent: readonly string[];
   /** By file. A template's instances share theirs. */
   readonly hooks: Readonly<Record<string, ModuleHookConfig>>;
 }

@@ -60,7 +60,9 @@ const scopeSchema = z.looseObject({
   version: z.literal(STORE_VERSION),
   /** Outlive epochs, and go only when the module is deleted. */
   patches: z.array(z.custom<PatchOperation>(isObject)).default([]),
-  /** Stored values that the schema of this revision refuses. */
+  /** By the path of a stored value: the hooks that have written it. */
+  writers: z.record(z.string(), names).optional(),
+  /** Stored values that the schema of this revision refuses, or whose hooks it lacks. */
   shelved: z.array(z.custom<PatchOperation>(isObject)).default([]),
   /** By path: the lists that hooks have edited in place. `isKept`: a deploy has left the edits, for a secret in them. */
   editedLists: z
@@ -137,6 +139,8 @@ export const globalRecordSchema = scopeSchema.extend({
   /** Hashes of the inputs with which the enabled set was computed, and `beforeAll` ran. */
   decidedFor: z.string().optional(),
   preparedFor: z.string().optional(),
+  /** The global start-up or `beforeAll` is failing, so only the modules that do not depend on it may run. */
+  isUnprepared: z.boolean().optional(),
   /** `partial`: it ran while a module was failing, and runs again once none is. */
   afterAll: z.enum(['owed', 'partial', 'done']).default('done'),
   /** How many times in a row `afterAll` has changed the values. */

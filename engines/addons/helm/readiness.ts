@@ -67,13 +67,13 @@ export async function findUnready(workloads: readonly ChartObject[], context: He
   const found = await severalAtOnce(workloads, async (workload) => {
     const live = await objects.get(workload);
     const cleansUp = valueAt(workload, ['spec', 'ttlSecondsAfterFinished']) !== undefined;
-    const lack = live ? whyNotReady(live) : !cleansUp && 'is missing';
+    const lack = live ? whatItLacks(live) : !cleansUp && 'is missing';
     return lack ? [`${describeRef(refOf(workload))} ${lack}`] : [];
   });
   return found.flat();
 }
 
-export function whyNotReady(live: ChartObject): string | undefined {
+export function whatItLacks(live: ChartObject): string | undefined {
   // Until then, its status describes the spec before the upgrade.
   const isSeen = numberAt(live, 'status.observedGeneration') >= numberAt(live, 'metadata.generation');
   return live.apiVersion === 'apps/v1' && !isSeen ? 'has not been seen by its controller' : checkFor(live)?.(live);

@@ -17,8 +17,11 @@ const MAX_REASON_LENGTH = 300;
 
 type Decision = Pick<GlobalRecord, 'enabled' | 'reasons' | 'scriptErrors'>;
 
-/** The enabled set. A module whose script fails stays as it was: an error never means disabled. */
-export async function decideEnabled(session: Session, global: GlobalRecord): Promise<Decision> {
+/**
+ * The enabled set. A module whose script fails stays as it was: an error never means disabled. So does one whose
+ * script is not asked, because it may need the values of a global hook that has failed.
+ */
+export async function decideEnabled(session: Session, global: GlobalRecord, isUnprepared = false): Promise<Decision> {
   const { modules } = session.catalog.set;
   /** By module: why its script keeps it off. */
   const vetoes = new Map<string, string>();
@@ -27,7 +30,9 @@ export async function decideEnabled(session: Session, global: GlobalRecord): Pro
   const earlier: string[] = [];
   for (const module of modules.filter(({ name }) => flags.get(name)!.enabled)) {
     const { name, enabledScript } = module;
-    if (enabledScript !== undefined && !session.catalog.dormant.includes(name)) {
+    if (enabledScript !== undefined && isUnprepared && !session.catalog.independent.includes(name)) {
+      if (!global.enabled.includes(name)) vetoes.set(name, 'its enabled script waits for a global hook that has failed');
+    } else if (enabledScript !== undefined && !session.catalog.dormant.includes(name)) {
       const verdict = await askEnabledScript(session, global, module, earlier).catch((error: unknown) => {
         session.signal.throwIfAborted();
         scriptErrors[name] = errorText(session, error);

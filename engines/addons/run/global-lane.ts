@@ -15,7 +15,7 @@ import { requestKey, readMessages, reportKey, writeMessages, type LaneMessages }
 import { mayOwnStore, reportStoreFailure, reportOtherOwner } from './ownership.ts';
 import { isIdle, planOf, type ModulePlan } from './plan.ts';
 import { StoredRecord } from './records.ts';
-import { reload, uninstallMissing } from './reload.ts';
+import { decideUnprepared, reload, uninstallMissing } from './reload.ts';
 import { ScopeState } from './scope-state.ts';
 import { errorText, isLastAttempt, whyNotReady, requeueIfOutdated, type Session } from './session.ts';
 import { statusOf, writeStatus } from './status.ts';
@@ -89,6 +89,7 @@ async function beginEpoch({ session, record }: Pass): Promise<void> {
       defined: {},
       errors: {},
       reruns: 0,
+      isUnprepared: undefined,
       // No global hook is left that could withdraw the flags.
       ...(set.global.hooks.length === 0 && { flags: {} }),
     };
@@ -115,14 +116,35 @@ async function converge(pass: Pass, data: ConfigData, { isCheck, classes }: Trig
 
   const state = new ScopeState(session, session.catalog.set.global, record, record);
   await record.update((global) => resumeIfDue(global, globalInputs(global), Date.now(), isRequested));
-  await startUp(state);
-  await reload(state, record, pass.messages, isRequested);
+  async function prepare(isForced: boolean): Promise<void> {
+    try {
+      await startUp(state);
+      await reload(state, record, pass.messages, isForced);
+    } catch (error) {
+      await goOnUnprepared(pass, isCheck ? began : undefined).catch((other: unknown) =>
+        session.log.warn('no module can go on without the global hooks', { reason: errorText(session, other) }),
+      );
+      throw error;
+    }
+  }
+  await prepare(isRequested);
   await noteConverged(state);
   if (isCheck) {
     await uninstallMissing(session, record);
     await checkAll(pass, began);
   }
-  while (await finishRound(pass, state, await wakeDue(pass))) await reload(state, record, pass.messages, false);
+  while (await finishRound(pass, state, await wakeDue(pass))) await prepare(false);
+}
+
+/** Does what it can for the modules that do not depend on the global hook that has failed. */
+async function goOnUnprepared(failed: Pass, checkTime: string | undefined): Promise<void> {
+  if (failed.session.catalog.independent.length === 0) return;
+  // The hook may have used up the time. What is left for the report is enough for this too.
+  const pass = { ...failed, session: { ...failed.session, signal: failed.session.run.context.signal } };
+  await decideUnprepared(pass.session, pass.record);
+  if (checkTime !== undefined) await checkAll(pass, checkTime);
+  await wakeDue(pass);
+  failed.messages = pass.messages;
 }
 
 /** The classes of `hookline run --define` last until the periodic converge after their run. */

@@ -1,14 +1,14 @@
 import { EventType, type HooklineEvent } from '../../../core/contract/event.ts';
-import { RetryAfter, retryAfter } from '../../../core/contract/outcomes.ts';
+import { RetryAfter } from '../../../core/contract/outcomes.ts';
 import type { HookBinding } from '../../shell/common/catalog.ts';
 import { JqFailure } from '../../../core/jq/engine.ts';
 import { isModule, type ModuleHook, type Scope } from '../common/definition.ts';
-import { own, without } from '../common/json.ts';
+import { without } from '../common/json.ts';
 import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
-import { isCoveredBy } from '../../../runtime/covered-wake-ups.ts';
 import type { Pacer } from '../../shell/run/pacing.ts';
 import type { RunResult } from '../../../runtime/runner.ts';
 import { isLooping, stopFor, withChange, type ValuesChange } from './value-loops.ts';
+import { whyNotNow } from './early-events.ts';
 import { recordHookResult } from './hook-failures.ts';
 import { applySavedResult, Step, runStep } from './hook-steps.ts';
 import { globalInputs, moduleDigest } from './inputs.ts';
@@ -64,14 +64,16 @@ async function runForEvent(
   if (typeof state === 'string') return { skipped: state };
   const followUp = (): Promise<void> =>
     writeMessages(session, isModule(scope) ? requestConverge(scope.name) : wakeGlobal());
+  const syncStep = syncStepOf(hook, binding);
+  const whySkipped = (): Promise<string | undefined> => whyNotNow(session, state.record.value, binding, syncStep);
+  if (state.record.value.epoch !== catalog.revision) return { skipped: (await whySkipped())! };
   // The saved result may be that of an earlier event, which was dead-lettered while it was being applied.
   if (await applySavedResult(state)) await followUp();
 
   const step = Step.event(run.event);
   const hasChangedValues = (): boolean => Object.values(state.record.value.handled).includes(step);
   if (hasChangedValues()) return followUp().then(() => ({ skipped: 'The hook has run for this event already' }));
-  const syncStep = syncStepOf(hook, binding);
-  const skipped = whyNotNow(state, binding, syncStep);
+  const skipped = await whySkipped();
   if (skipped) return { skipped };
 
   let event = run.event;
@@ -102,22 +104,8 @@ async function openState(session: Session, scope: Scope): Promise<ScopeState | s
   await requeueIfOutdated(session, global.value);
   if (isModule(scope) && !global.value.enabled.includes(scope.name)) return 'The module is off';
   const record = isModule(scope) ? await StoredRecord.module(session, scope.name) : global;
-  if (record.value.epoch !== session.catalog.revision) return 'Its start-up is yet to come';
-  return record.value.stopped?.error ?? new ScopeState(session, scope, global, record);
-}
-
-/** An event that comes before its binding's Synchronization is dropped, since that will show the object. */
-function whyNotNow({ session: { run }, record }: ScopeState, binding: HookBinding, step?: string): string | undefined {
-  if (!step) return record.value.started ? undefined : 'Its start-up is not over';
-  const sync = own(record.value.steps, step);
-  // In the main queue nothing else is running, so it was cut short and will list again.
-  if (sync && !sync.done && (binding.queue ?? 'main') !== 'main') {
-    throw retryAfter(2 * run.context.attempt ** 2, "The binding's Synchronization is running");
-  }
-  if (!sync?.done) return 'Its Synchronization is yet to come';
-  // The watcher says `synchronized` when it has begun to watch. Only a list from before then can have missed an object.
-  const marginMs = run.event.type === EventType.synchronized ? 0 : undefined;
-  return isCoveredBy(sync.began, run, marginMs) ? 'Its Synchronization has seen this' : undefined;
+  const stopped = record.value.epoch === session.catalog.revision ? record.value.stopped : undefined;
+  return stopped?.error ?? new ScopeState(session, scope, global, record);
 }
 
 /** The event is dead-lettered, so the values miss its change. A new Synchronization adds it, or fails the module. */

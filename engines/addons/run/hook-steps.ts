@@ -15,6 +15,7 @@ import { editSection } from './config-map.ts';
 import { callExecutable } from './executable-hook.ts';
 import { callHandler } from './handler-hook.ts';
 import { learnPatches, type HookCall } from './hook-call.ts';
+import { noteWriters } from './removed-hooks.ts';
 import { fitPatch, noteEdits } from './repeated-edits.ts';
 import type { ScopeState } from './scope-state.ts';
 
@@ -93,6 +94,7 @@ async function applyResult(state: ScopeState, saved: SavedResult, isReplay: bool
       return {
         ...noteEdits(patched, saved.step, saved.values, patches ?? current.patches),
         ...(patches && { patches: [...patches] }),
+        writers: noteWriters(current, saved.hook, saved.values, patches ?? current.patches),
         ...(flags && { flags }),
         ...progressAfter(saved.step, current, hasChanged ? lane : undefined),
         journal: without(current.journal, lane),

@@ -9,6 +9,7 @@ import { withPatches } from '../common/values.ts';
 import { carryOver } from './carry-over.ts';
 import type { HookCall } from './hook-call.ts';
 import { applySavedResult, Step, runStep } from './hook-steps.ts';
+import { isLeftBehind, withoutLeftBehind } from './removed-hooks.ts';
 import { takeEditsBack } from './repeated-edits.ts';
 import type { ScopeState } from './scope-state.ts';
 import { errorText } from './session.ts';
@@ -52,10 +53,19 @@ async function carryPatchesOver(state: ScopeState): Promise<void> {
   const before = record.value.shelved.map(({ path }) => path);
   await record.update((current) => {
     const { patches, ...notes } = takeEditsBack({ inputs: state.inputs, scope, notes: current });
-    return { ...notes, ...carryOver(withPatches(state.inputs, scope, patches), scope, current.shelved) };
+    const { writers, removed, ...kept } = withoutLeftBehind(withPatches(state.inputs, scope, patches), scope, current.writers);
+    // What a removed hook wrote is set aside too, and returns with that hook, as after a rollback.
+    const waiting = current.shelved.filter((operation) => isLeftBehind(operation, scope, writers));
+    const returning = current.shelved.filter((operation) => !waiting.includes(operation));
+    const carried = carryOver(withPatches(state.inputs, scope, kept.patches), scope, returning);
+    const added = removed.filter(({ path }) => !waiting.some((other) => other.path === path));
+    return { ...notes, writers, patches: carried.patches, shelved: [...carried.shelved, ...waiting, ...added] };
   });
-  for (const { path } of record.value.shelved.filter((each) => !before.includes(each.path))) {
-    session.log.warn(`the stored value of ${path} no longer fits ${scope.dir}/openapi/values.yaml, and is set aside`);
+  for (const operation of record.value.shelved.filter((each) => !before.includes(each.path))) {
+    const why = isLeftBehind(operation, scope, record.value.writers)
+      ? 'is from a hook that is gone'
+      : `no longer fits ${scope.dir}/openapi/values.yaml`;
+    session.log.warn(`the stored value of ${operation.path} ${why}, and is set aside`);
   }
 }
 

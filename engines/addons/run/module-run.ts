@@ -64,7 +64,7 @@ export async function deleteModule(state: ModuleState, module: ModuleDefinition,
   await record.update(() => ({
     ...(!keepsRelease && {
       patches: [],
-      shelved: [],
+      shelved: [], writers: undefined,
       editedLists: undefined,
       tiedEdits: undefined,
       namespace: undefined,

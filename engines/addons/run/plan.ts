@@ -48,16 +48,25 @@ export function planOf(deploy: Deploy, global: GlobalRecord, messages: LaneMessa
   // A fact program that has never worked may be the one to define the class that keeps a module on.
   const untriedFact = deploy.catalog.set.facts.find((file) => own(global.factOutputs, file) === undefined);
   const held = { turn: 'heldBack', reason: `it is not removed until ${untriedFact} has worked` } as const;
+  const isDelete = ({ work }: Unordered): boolean => work === 'delete';
+  // The hook that fails may be the one to give a module a value, or to keep it on.
+  const needsGlobal = (each: Unordered): boolean =>
+    global.isUnprepared === true &&
+    each.report?.wanted !== each.wanted &&
+    (isDelete(each) || !deploy.catalog.independent.includes(each.module.name));
+  function holdOn(each: Unordered): Pick<ModulePlan, 'turn' | 'reason'> | undefined {
+    if (isDelete(each) && untriedFact !== undefined) return held;
+    return needsGlobal(each) ? { turn: 'heldBack', reason: 'it may depend on a global hook that has failed' } : undefined;
+  }
 
   const plan = new Map<string, ModulePlan>();
-  const isDelete = ({ work }: Unordered): boolean => work === 'delete';
   for (const each of [...known.filter(isDelete).reverse(), ...known.filter((other) => !isDelete(other))]) {
     const earlier = [...plan.values()].filter((other) => comesBefore(other, each));
     // With the reports' times in it, a wake that came too early is sent again.
     const times = [each, ...earlier].map(({ report }) => report?.time);
     plan.set(each.module.name, {
       ...each,
-      ...(isDelete(each) && untriedFact !== undefined ? held : turnOf(each, earlier)),
+      ...(holdOn(each) ?? turnOf(each, earlier)),
       token: digestOf(each.wanted, global.check?.time, times),
     });
   }

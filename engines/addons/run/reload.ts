@@ -22,14 +22,25 @@ export async function reload(
   isForced: boolean,
 ): Promise<void> {
   const basis = (): string => digestOf(globalDigest(state.session, record.value), record.value.enabled);
-  const isStale = (): boolean => record.value.preparedFor !== basis();
+  const isStale = (): boolean => record.value.preparedFor !== basis() || record.value.isUnprepared === true;
   if (!isForced && !isStale()) {
     await decide(state.session, record, messages);
     if (!isStale()) return;
   }
   await runPhase(state, 'beforeAll');
   await decide(state.session, record, messages);
-  await record.update(() => ({ preparedFor: basis(), afterAll: 'owed' }));
+  await record.update(() => ({ preparedFor: basis(), afterAll: 'owed', isUnprepared: undefined }));
+}
+
+/** In place of a reload, when a global hook has failed. It decides as much as it can without that hook. */
+export async function decideUnprepared(session: Session, record: Global): Promise<void> {
+  const decision = await decideEnabled(session, record.value, true);
+  await record.update((current) => ({
+    ...decision,
+    ...leftBehind(session, current, decision.enabled, undefined),
+    decidedFor: undefined,
+    isUnprepared: true,
+  }));
 }
 
 async function decide(session: Session, record: Global, messages: LaneMessages): Promise<void> {

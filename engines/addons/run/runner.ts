@@ -5,6 +5,7 @@ import { isModule, type ModuleHook, type Scope } from '../common/definition.ts';
 import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
 import { createPacer } from '../../shell/run/pacing.ts';
 import type { Runner, RunResult } from '../../../runtime/runner.ts';
+import { NotStartedError } from './early-events.ts';
 import { serveGlobal } from './global-lane.ts';
 import { serveHook } from './hook-events.ts';
 import { serveModule } from './module-lane.ts';
@@ -25,19 +26,30 @@ export function modulesRunner(host: Host): Runner {
       const { scope, hook } = targets.get(run.hook.name)!;
       if (!hook) return serveScope(session, scope);
       if (run.hook.bindings.length === 0) return { skipped: 'The hook has only webhooks, which the API server calls' };
-      try {
-        return await serveHook(session, scope, hook, paced);
-      } catch (error) {
-        // This event's retries hold up the lane, and behind it may wait the edit that cures them.
-        const blocksLane = run.binding.queue === laneOf(scope) && !run.binding.allowFailure && !session.signal.aborted;
-        if (blocksLane && !(error instanceof ReplacedCodeError)) {
-          await (isModule(scope) ? serveModule(session, scope, { onlyIfDue: true }) : serveGlobal(session)).catch(
-            (other: unknown) => session.log.warn(`${scope.name} has failed too`, { reason: errorText(host, other) }),
-          );
-        }
-        throw error;
-      }
+      return serveEvent(session, scope, () => serveHook(session, scope, hook, paced));
     });
+}
+
+/** An event that fails or waits holds up its lane, and so does the work of the wake-ups that are behind it. */
+async function serveEvent(session: Session, scope: Scope, serve: () => Promise<RunResult>): Promise<RunResult> {
+  const { run, signal, deadline, log } = session;
+  const halfTime = (Date.now() + deadline) / 2;
+  const catchUp = (onlyIfDue: boolean): Promise<unknown> =>
+    (isModule(scope) ? serveModule(session, scope, { onlyIfDue }) : serveGlobal(session)).catch((other: unknown) =>
+      log.warn(`${scope.name} has failed too`, { reason: errorText(session, other) }),
+    );
+  try {
+    return await serve();
+  } catch (error) {
+    if (run.binding.queue !== laneOf(scope) || signal.aborted) throw error;
+    if (error instanceof NotStartedError) {
+      await catchUp(false);
+      if (Date.now() < halfTime) return serve();
+    } else if (!run.binding.allowFailure && !(error instanceof ReplacedCodeError)) {
+      await catchUp(true);
+    }
+    throw error;
+  }
 }
 
 function serveScope(session: Session, scope: Scope): Promise<RunResult> {

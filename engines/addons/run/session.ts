@@ -104,6 +104,7 @@ export function whyNotReady(
   global: { readonly owner: string | undefined; readonly value: GlobalRecord },
 ): string | undefined {
   if (global.owner !== undefined && global.owner !== owner) return `The modules belong to ${global.owner}`;
-  const { epoch, preparedFor } = global.value;
-  return epoch === catalog.revision && preparedFor !== undefined ? undefined : 'The global start-up is not over';
+  const { epoch, preparedFor, isUnprepared } = global.value;
+  const isDecided = preparedFor !== undefined || isUnprepared;
+  return epoch === catalog.revision && isDecided ? undefined : 'The global start-up is not over';
 }

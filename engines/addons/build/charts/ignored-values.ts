@@ -8,7 +8,7 @@ import { withSubcharts, type ChartFiles } from '../../helm/chart-files.ts';
 import { chartFilesOf } from './chart-contents.ts';
 
 /** As in `toYaml .Values`, which shows every value. A helper's `"Values" .Values` only passes them on. */
-const ALL_VALUES = /(to\w+|range[^}]*?) \$?\.Values(?![.\w])|\.Values ?\| ?to/;
+export const ALL_VALUES = /(to\w+|range[^}]*?) \$?\.Values(?![.\w])|\.Values ?\| ?to/;
 
 /** A warning for each value in the project's files that no template can see. A hook may read any, so its module has none. */
 export function ignoredValues(set: ModuleSet, files: readonly RootFile[]): Fault[] {

@@ -15,6 +15,7 @@ import { grantedScopes, launchOf, type ModuleCatalog } from '../../common/catalo
 import { GLOBAL_HOOKS_FOLDER, MODULES_FOLDER, type ModuleSet } from '../../common/definition.ts';
 import { customKindsOf } from '../charts/chart-contents.ts';
 import { missingRights } from '../charts/missing-rights.ts';
+import { enabledModulesWarnings, independentModules } from '../global-readers.ts';
 import { readModules } from '../read-modules.ts';
 import { moduleSettingsOf, type ModulesSettings } from '../settings.ts';
 import { readGrants } from './grants.ts';
@@ -51,7 +52,9 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
     ...[...tree.files.values()].map(({ content }) => content.toString('latin1')),
     ...hooks.map(({ userCode }) => userCode?.code ?? ''),
   ).slice(0, 16);
-  const catalog: ModuleCatalog = { ...tree.layout, revision, set, settings, dormant, hooks: configs };
+  const bundled = new Map(hooks.flatMap(({ file, userCode }) => (userCode ? [[file, userCode.code] as const] : [])));
+  const independent = independentModules(set, own, bundled);
+  const catalog: ModuleCatalog = { ...tree.layout, revision, set, settings, dormant, independent, hooks: configs };
   const clashes = webhookFaults(catalog);
   if (clashes.length > 0) throw new ProjectError(clashes);
 
@@ -82,6 +85,7 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
     warnings: [
       ...found.warnings,
       ...grants!.warnings,
+      ...enabledModulesWarnings(set, own),
       ...hooks.flatMap(({ warnings }) => warnings),
       ...(await missingRights(granted.modules, forCharts, customKinds, rendering)),
       ...own
