@@ -1,3 +1,4 @@
+import { exactJson } from '../../core/lib/exact-json.ts';
 import type { ClusterIdentity } from '../../core/contract/fleet.ts';
 import { choices } from '../../core/lib/choices.ts';
 import { UserError } from '../../core/lib/user-error.ts';
@@ -51,7 +52,7 @@ function valuesReport(word: string, loaded: LoadedInputs): ValuesReport {
 function reportText({ module, key, cluster, server, enabled, reason, values }: ValuesReport): string {
   const state = reason === undefined ? '' : ` is ${enabled ? 'enabled' : 'disabled'}: ${reason}`;
   const source = server ? `and the store at ${server}` : "alone, without the ConfigMap, hooks' patches and facts";
-  const shown = (value: unknown): string => JSON.stringify(value);
+  const shown = (value: unknown): string => exactJson(value);
   const isLong = (value: unknown): boolean => shown(value).length > MAX_VALUE_WIDTH;
   const rows = values.map(({ path, value, layer, files, tags }) => [
     pathText([key, ...path]),

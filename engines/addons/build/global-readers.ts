@@ -22,19 +22,28 @@ export function independentModules(
   const textsIn = (dir: string, except?: string): string[] =>
     files
       .filter(({ path }) => path.startsWith(`${dir}/`) && !(except && path.startsWith(`${except}/`)))
-      .filter(({ path }) => !/\/(crds\/.*|[^/]*rbac[^/]*\.yaml|hookline\.yaml|[^/]*\.md)$/.test(path) || path.includes('/templates/'))
+      .filter(
+        ({ path }) =>
+          !/\/(crds\/.*|[^/]*rbac[^/]*\.yaml|hookline\.yaml|[^/]*\.md)$/.test(path) || path.includes('/templates/'),
+      )
       .map(({ path, content }) => code.get(path) ?? content.toString('latin1'));
   const globalHooks = textsIn(GLOBAL_HOOKS_FOLDER);
   if (set.global.hooks.length === 0 || globalHooks.some((text) => SETS_ANY_FLAG.test(text))) return [];
 
   function isIndependent(module: ModuleDefinition): boolean {
     const { name, key, valuesKey, dir, plainChartDir } = module;
-    const flags = [`${key}Enabled`, `${valuesKey}Enabled`, ...[name, key].flatMap((word) => [`('${word}'`, `("${word}"`])];
+    const flags = [
+      `${key}Enabled`,
+      `${valuesKey}Enabled`,
+      ...[name, key].flatMap((word) => [`('${word}'`, `("${word}"`]),
+    ];
     if (globalHooks.some((text) => flags.some((flag) => text.includes(flag)))) return false;
     // A plain chart is not given the global values.
     const chart = plainChartDir ? [] : [...withSubcharts(chartFilesOf(module, files))];
     const packed = chart.filter(([path]) => path.includes('.tgz/')).map(([, content]) => content.toString('latin1'));
-    return ![...textsIn(dir, plainChartDir), ...packed].some((text) => READS_GLOBAL.test(text) || ALL_VALUES.test(text));
+    return ![...textsIn(dir, plainChartDir), ...packed].some(
+      (text) => READS_GLOBAL.test(text) || ALL_VALUES.test(text),
+    );
   }
   return set.modules.filter(isIndependent).map(({ name }) => name);
 }
@@ -42,7 +51,8 @@ export function independentModules(
 /** Charts that were written for Deckhouse expect a list that neither addon-operator itself nor Hookline gives them. */
 export function enabledModulesWarnings({ modules }: ModuleSet, files: readonly RootFile[]): Fault[] {
   const mentions = ({ content }: RootFile, text: string): boolean => content.includes(text);
-  const isInTemplates = ({ path }: RootFile): boolean => modules.some(({ dir }) => path.startsWith(`${dir}/templates/`));
+  const isInTemplates = ({ path }: RootFile): boolean =>
+    modules.some(({ dir }) => path.startsWith(`${dir}/templates/`));
   const mayGiveIt = ({ path }: RootFile): boolean => /^modules\/(global-hooks\/|hierarchy\/|values\.yaml$)/.test(path);
   if (files.some((file) => mayGiveIt(file) && mentions(file, 'enabledModules'))) return [];
   const message =

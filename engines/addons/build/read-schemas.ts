@@ -1,3 +1,4 @@
+import { approximated } from '../../../core/lib/rounded-numbers.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import type { Schema, Schemas } from '../common/definition.ts';
 import { pathText, ValuesError, type Values } from '../common/json.ts';
@@ -42,7 +43,7 @@ export function readSchemas(files: ModuleFiles, dir: string): Schemas {
 
 function isWellFormed(files: ModuleFiles, file: string, schema: Schema): boolean {
   metaValidator ??= createValidator({ meta: true });
-  if (metaValidator.validateSchema(schema) === true) return true;
+  if (metaValidator.validateSchema(approximated(schema)) === true) return true;
   // The meta-schema reports one mistake several times, also for the enclosing objects. Only the deepest is shown.
   const errors = metaValidator.errors!;
   const places = [...new Set(errors.map(({ instancePath }) => instancePath))];

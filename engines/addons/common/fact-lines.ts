@@ -1,3 +1,4 @@
+import { parseExactJson } from '../../../core/lib/exact-json.ts';
 import { canonify } from './classes.ts';
 import { checkPlain, isList, isMap, ValuesError } from './json.ts';
 
@@ -88,7 +89,7 @@ function parseList(text: string): string[] {
 function parseContainer(text: string): unknown {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseExactJson(text);
   } catch {
     throw new ValuesError('the value is not valid JSON on one line');
   }

@@ -55,8 +55,9 @@ function distinct(items: readonly unknown[]): unknown[] {
 
 /** Numbers first, by size; the rest by their text. */
 function compare(a: unknown, b: unknown): number {
-  if (typeof a === 'number') return typeof b === 'number' ? a - b : -1;
-  if (typeof b === 'number') return 1;
+  const isNumeric = (item: unknown): item is number | bigint => typeof item === 'number' || typeof item === 'bigint';
+  if (isNumeric(a)) return isNumeric(b) && a >= b ? Number(a > b) : -1;
+  if (isNumeric(b)) return 1;
   const text = (item: unknown): string => (typeof item === 'string' ? item : canonicalJson(item));
   return text(a) < text(b) ? -1 : Number(text(a) > text(b));
 }

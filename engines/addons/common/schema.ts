@@ -1,4 +1,6 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
+import { approximated } from '../../../core/lib/rounded-numbers.ts';
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import type { Schema } from './definition.ts';
 import { isList, isMap, kindOf, mapValues, own, pathText, type Values } from './json.ts';
 import { stepsOf } from './patch.ts';
@@ -28,9 +30,9 @@ const forHelm = new WeakMap<Schema, Schema>();
 export function schemaFaults(schema: Schema | undefined, values: Values): SchemaFault[] {
   if (!schema) return [];
   validator ??= createValidator({ meta: false });
-  const validate = compiled.get(schema) ?? validator.compile(schema);
+  const validate = compiled.get(schema) ?? validator.compile(approximated(schema));
   compiled.set(schema, validate);
-  if (validate(values)) return [];
+  if (validate(approximated(values))) return [];
   // Each branch that does not match reports its own errors, which tell the user little.
   const errors = validate.errors!.filter(({ schemaPath }) => !/\/(oneOf|anyOf)\/\d+\//.test(schemaPath));
   return (errors.length > 0 ? errors : validate.errors!).map((error) => faultOf(error, values));
@@ -74,9 +76,7 @@ function faultOf(error: ErrorObject, values: Values): SchemaFault {
       return fault(`must be ${names}, and is ${kindOf(error.data)}${quotingAdvice(wanted, error.data)}`);
     }
     case 'enum':
-      return fault(
-        `must be one of ${(params.allowedValues as unknown[]).map((value) => JSON.stringify(value)).join(', ')}`,
-      );
+      return fault(`must be one of ${(params.allowedValues as unknown[]).map((value) => exactJson(value)).join(', ')}`);
     default:
       return fault(error.message ?? 'is not valid');
   }

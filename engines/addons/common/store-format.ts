@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
+import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
 import type { KubeObject } from '../../../core/kube/built-in-types.ts';
 import type { ConfigValues } from './config-map.ts';
 import { GLOBAL } from './definition.ts';
@@ -163,7 +164,7 @@ export type StoredSecret = KubeObject<'v1', 'Secret'>;
 export function decodeRecord<Stored>(schema: z.ZodType<Stored>, secret: StoredSecret | undefined): Stored {
   if (!secret) return schema.parse({ version: STORE_VERSION });
   try {
-    return schema.parse(JSON.parse(gunzipSync(Buffer.from(secret.data?.[DATA_KEY] ?? '', 'base64')).toString()));
+    return schema.parse(parseExactJson(gunzipSync(Buffer.from(secret.data?.[DATA_KEY] ?? '', 'base64')).toString()));
   } catch {
     const { namespace, name } = secret.metadata;
     throw new Error(
@@ -173,7 +174,7 @@ export function decodeRecord<Stored>(schema: z.ZodType<Stored>, secret: StoredSe
 }
 
 export function encodeRecord(record: ScopeRecord): Record<string, string> {
-  const bytes = gzipSync(JSON.stringify(record));
+  const bytes = gzipSync(exactJson(record));
   if (bytes.length > MAX_STORED_BYTES) {
     throw new Error('The stored values would take more than the 1 MiB that a Secret holds: have the hooks store less');
   }

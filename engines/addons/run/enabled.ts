@@ -1,3 +1,4 @@
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { GLOBAL, type ModuleDefinition } from '../common/definition.ts';
 import { moduleFlags, parseEnabledResult, SCRIPT_FAILED, SCRIPT_SAID_NO, type ModuleFlag } from '../common/flags.ts';
@@ -31,7 +32,8 @@ export async function decideEnabled(session: Session, global: GlobalRecord, isUn
   for (const module of modules.filter(({ name }) => flags.get(name)!.enabled)) {
     const { name, enabledScript } = module;
     if (enabledScript !== undefined && isUnprepared && !session.catalog.independent.includes(name)) {
-      if (!global.enabled.includes(name)) vetoes.set(name, 'its enabled script waits for a global hook that has failed');
+      if (!global.enabled.includes(name))
+        vetoes.set(name, 'its enabled script waits for a global hook that has failed');
     } else if (enabledScript !== undefined && !session.catalog.dormant.includes(name)) {
       const verdict = await askEnabledScript(session, global, module, earlier).catch((error: unknown) => {
         session.signal.throwIfAborted();
@@ -63,7 +65,7 @@ export async function askEnabledScript(
   const known = valuesInputs(session, global, module.name, patches);
   learnSecrets(session, known, module);
   const { values, configValues } = hookView(known, module, earlier);
-  const inputs = { VALUES_PATH: JSON.stringify(values), CONFIG_VALUES_PATH: JSON.stringify(configValues) };
+  const inputs = { VALUES_PATH: exactJson(values), CONFIG_VALUES_PATH: exactJson(configValues) };
   const script = { source: { file }, files: FILES, inputs, limitSeconds: SCRIPT_SECONDS };
   return runScript<keyof typeof FILES, ModuleFlag>(session, script, (read) => {
     try {

@@ -1,3 +1,4 @@
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
 import { writeToStdout } from '../../../core/lib/log.ts';
 import { hookNameIn } from '../common/catalog.ts';
@@ -33,9 +34,9 @@ export async function callExecutable(state: ScopeState, call: HookCall): Promise
   const name = hookNameIn(scope, call.hook);
   const { values, configValues } = hookView(state.inputs, scope, state.global.enabled);
   const inputs = {
-    BINDING_CONTEXT_PATH: JSON.stringify([await contextOf(state, call)]),
-    VALUES_PATH: JSON.stringify(values),
-    CONFIG_VALUES_PATH: JSON.stringify(configValues),
+    BINDING_CONTEXT_PATH: exactJson([await contextOf(state, call)]),
+    VALUES_PATH: exactJson(values),
+    CONFIG_VALUES_PATH: exactJson(configValues),
   };
   const patchesIn = (read: Ended<Variable>['read']): HookPatches => ({
     config: parsePatch(read('CONFIG_VALUES_JSON_PATCH_PATH')),

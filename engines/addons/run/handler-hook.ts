@@ -5,7 +5,8 @@ import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
 import type { Bindings, ObjectSchema } from '../../../core/contract/binding-definitions.ts';
 import { createKube } from '../../../core/kube/client.ts';
 import { describeRef, type StoredObject } from '../../../core/kube/objects.ts';
-import { asJson } from '../../../core/lib/json.ts';
+import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
+import { approximated, rounded, unrounded } from '../../../core/lib/rounded-numbers.ts';
 import type { Logger, LogLevel } from '../../../core/lib/log.ts';
 import { untilAborted } from '../../../runtime/time-limit.ts';
 import { hookNameIn } from '../common/catalog.ts';
@@ -40,7 +41,7 @@ export async function callHandler(state: ScopeState, call: HookCall): Promise<Ho
   const { default: handler } = (await import(url)) as { default: Exported };
   const view = hookView(state.inputs, scope, state.global.enabled);
   const shown = view.values[scope.valuesKey] as Values;
-  await checkValues(handler.values, shown, 'before');
+  await checkValues(handler.values, approximated(shown), 'before');
   const shownConfig = view.configValues[scope.valuesKey] as Values;
   const flags: PatchOperation[] = [];
   const { log, release } = heldLog(session.log);
@@ -57,9 +58,9 @@ export async function callHandler(state: ScopeState, call: HookCall): Promise<Ho
     }),
     module: scope.name,
     namespace: catalog.namespace,
-    values: structuredClone(shown),
-    config: structuredClone(shownConfig),
-    global: structuredClone(view.values.global),
+    values: rounded(structuredClone(shown), `${scope.name} values`),
+    config: rounded(structuredClone(shownConfig), `${scope.name} config`),
+    global: rounded(structuredClone(view.values.global), 'global'),
     env: catalog.settings.env,
     snapshot,
     enable(module: string, value: boolean | undefined): void {
@@ -67,9 +68,11 @@ export async function callHandler(state: ScopeState, call: HookCall): Promise<Ho
       flags.push(value === undefined ? { op: 'remove', path } : { op: 'add', path, value });
     },
   };
+  const written = (draft: unknown, part: string): unknown =>
+    draft === undefined ? undefined : parseExactJson(exactJson(unrounded(draft, `${scope.name} ${part}`)));
   const patches = (): Omit<HookResult, 'operations'> => ({
-    config: changes(shownConfig, asJson(context.config), `/${scope.valuesKey}`),
-    values: [...changes(shown, asJson(context.values), `/${scope.valuesKey}`), ...flags],
+    config: changes(shownConfig, written(context.config, 'config'), `/${scope.valuesKey}`),
+    values: [...changes(shown, written(context.values, 'values'), `/${scope.valuesKey}`), ...flags],
   });
 
   try {
@@ -120,7 +123,11 @@ function snapshotter(state: ScopeState, { config }: HookCall, handler: Exported)
     const entries = await read({ ...binding, watch: { ...binding.watch, changes: undefined } });
     const objects: StoredObject[] = [];
     for (const { object } of entries) {
-      const { data } = await applySchema(addedEvent(state, name, object!), handler.on, state.session.services.mask);
+      const { data } = await applySchema(
+        addedEvent(state, name, rounded(object!)),
+        handler.on,
+        state.session.services.mask,
+      );
       objects.push((data as { object: StoredObject }).object);
     }
     return objects;

@@ -53,7 +53,11 @@ async function carryPatchesOver(state: ScopeState): Promise<void> {
   const before = record.value.shelved.map(({ path }) => path);
   await record.update((current) => {
     const { patches, ...notes } = takeEditsBack({ inputs: state.inputs, scope, notes: current });
-    const { writers, removed, ...kept } = withoutLeftBehind(withPatches(state.inputs, scope, patches), scope, current.writers);
+    const { writers, removed, ...kept } = withoutLeftBehind(
+      withPatches(state.inputs, scope, patches),
+      scope,
+      current.writers,
+    );
     // What a removed hook wrote is set aside too, and returns with that hook, as after a rollback.
     const waiting = current.shelved.filter((operation) => isLeftBehind(operation, scope, writers));
     const returning = current.shelved.filter((operation) => !waiting.includes(operation));

@@ -64,7 +64,8 @@ export async function deleteModule(state: ModuleState, module: ModuleDefinition,
   await record.update(() => ({
     ...(!keepsRelease && {
       patches: [],
-      shelved: [], writers: undefined,
+      shelved: [],
+      writers: undefined,
       editedLists: undefined,
       tiedEdits: undefined,
       namespace: undefined,

@@ -56,7 +56,9 @@ export function planOf(deploy: Deploy, global: GlobalRecord, messages: LaneMessa
     (isDelete(each) || !deploy.catalog.independent.includes(each.module.name));
   function holdOn(each: Unordered): Pick<ModulePlan, 'turn' | 'reason'> | undefined {
     if (isDelete(each) && untriedFact !== undefined) return held;
-    return needsGlobal(each) ? { turn: 'heldBack', reason: 'it may depend on a global hook that has failed' } : undefined;
+    return needsGlobal(each)
+      ? { turn: 'heldBack', reason: 'it may depend on a global hook that has failed' }
+      : undefined;
   }
 
   const plan = new Map<string, ModulePlan>();

@@ -1,3 +1,4 @@
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import type { AdmissionRequest } from '../../../core/contract/review-requests.ts';
 import { createKube } from '../../../core/kube/client.ts';
 import type { Reviewer } from '../../../runtime/reviewer.ts';
@@ -66,7 +67,7 @@ async function prepare(host: Host, scope: Scope, hook: ModuleHook, signal: Abort
       cwd: workspace.root,
       site: { env, awsCredentials: settings.awsCredentials, workspace, namespace },
       files: { ...VALUES_FILES, ...PATCH_FILES },
-      inputs: { VALUES_PATH: JSON.stringify(values), CONFIG_VALUES_PATH: JSON.stringify(configValues) },
+      inputs: { VALUES_PATH: exactJson(values), CONFIG_VALUES_PATH: exactJson(configValues) },
       ignored: Object.keys(PATCH_FILES),
     };
   }

@@ -1,6 +1,6 @@
 import { decodeText } from '../../../../core/lib/text.ts';
 import type { RootFile } from '../../../shell/build/read-files.ts';
-import { yamlDocuments } from '../../../shell/common/yaml.ts';
+import { yamlDocuments } from '../../../../core/lib/yaml/read.ts';
 import { chartDirOf, type ModuleDefinition } from '../../common/definition.ts';
 import { valueAt } from '../../common/json.ts';
 import { withSubcharts, type ChartFiles } from '../../helm/chart-files.ts';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { exactJson } from '../../../../core/lib/exact-json.ts';
 import type { ClusterIdentity } from '../../../../core/contract/fleet.ts';
 import { messageOf } from '../../../../core/lib/errors.ts';
 import { SecretMask } from '../../../../core/lib/secret-mask.ts';
@@ -62,7 +63,7 @@ async function renderOnce(chart: ChartFiles, flags: readonly string[], values: s
     return JSON.parse(await readFile(cached, 'utf8')) as ChartObject[];
   } catch {
     const outlines = outlinesIn(await inFolder(chart, (dir) => helm([...args, dir], values)));
-    await putInCache(cached, (draft) => writeFile(draft, JSON.stringify(outlines))).catch(() => {});
+    await putInCache(cached, (draft) => writeFile(draft, exactJson(outlines))).catch(() => {});
     return outlines;
   }
 }

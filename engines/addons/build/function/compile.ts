@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { approximated } from '../../../../core/lib/rounded-numbers.ts';
 import type { BuildContext, EngineOutput } from '../../../../compiler/engine.ts';
 import { FaultList, ProjectError, type Fault } from '../../../../compiler/faults.ts';
 import { codeFiles } from '../../../../compiler/user-code.ts';
@@ -48,7 +49,7 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
   const { dormant } = grants!;
   const configs = Object.fromEntries(hooks.map(({ file, config }) => [file, config]));
   const revision = hashOf(
-    JSON.stringify([tree.layout, set, settings, configs, dormant, section.rules]),
+    JSON.stringify(approximated([tree.layout, set, settings, configs, dormant, section.rules])),
     ...[...tree.files.values()].map(({ content }) => content.toString('latin1')),
     ...hooks.map(({ userCode }) => userCode?.code ?? ''),
   ).slice(0, 16);
