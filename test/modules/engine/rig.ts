@@ -50,6 +50,7 @@ interface Delivery {
   attempt?: number;
   id?: string;
   isStale?: boolean;
+  sentAt?: number;
   object?: { apiVersion: string; kind: string; metadata: { name: string; namespace?: string | undefined } };
 }
 
@@ -103,7 +104,7 @@ export async function moduleFunction(
 
   function runOf(
     name: string,
-    { binding = 'outbox', type = EventType.modified, attempt = 1, id, isStale, object }: Delivery,
+    { binding = 'outbox', type = EventType.modified, attempt = 1, id, isStale, object, sentAt = Date.now() }: Delivery,
   ) {
     const hook = instance.spec.hooks.find((each) => each.name === name)!;
     const data = object ? { ref: { ...object.metadata, kind: object.kind }, object } : {};
@@ -113,7 +114,7 @@ export async function moduleFunction(
       hook,
       binding: hook.bindings.find((each) => each.name === binding),
       isStale,
-      sentAt: Date.now(),
+      sentAt,
       context: { log, signal: new AbortController().signal, attempt },
       requeueIfReplaced: async () => {
         if (deployed !== instance.host.catalog.revision) throw new ReplacedCodeError('replaced');
