@@ -73,7 +73,9 @@ async function pullFromIndex({ repository, name }: Wanted, flags: readonly strin
   const alias = known.find(({ url }) => url?.replace(/\/+$/, '') === repository)?.name;
   const ownIndex = `--repository-cache=${join(dir, 'index')}`;
   if (alias !== undefined) await helm(['repo', 'update', ownIndex, '--', alias]);
-  const chart = alias === undefined ? [`--repo=${repository}`, '--', name] : ['--', `${alias}/${name}`];
+  // Helm would otherwise look for the index of each of the user's other repositories.
+  const byUrl = [`--repo=${repository}`, `--repository-config=${join(dir, 'index', 'none.yaml')}`, '--', name];
+  const chart = alias === undefined ? byUrl : ['--', `${alias}/${name}`];
   await helm(['pull', ownIndex, ...flags, ...chart]);
 }
 
