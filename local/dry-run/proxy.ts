@@ -4,7 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { parse as parseYaml } from 'yaml';
+import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
+import { yamlDocuments } from '../../core/lib/yaml/read.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import { hasStatus, KubeError } from '../../core/kube/errors.ts';
 import type { KubeRequest, KubeTransport } from '../../core/kube/transport.ts';
@@ -142,13 +143,14 @@ async function bodyOf(incoming: IncomingMessage): Promise<unknown> {
   const body = await text(incoming);
   if (body === '') return undefined;
   try {
-    return JSON.parse(body);
+    return parseExactJson(body);
   } catch {
-    if (/yaml/.test(incoming.headers['content-type'] ?? '')) return parseYaml(body, { prettyErrors: false });
+    if (/yaml/.test(incoming.headers['content-type'] ?? ''))
+      return yamlDocuments(body, { yesAndNo: true }).next().value;
     throw new KubeError({ code: 415, reason: 'UnsupportedMediaType', message: 'A dry run takes JSON or YAML' });
   }
 }
 
 function reply(response: ServerResponse, status: number, body: unknown): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+  response.writeHead(status, { 'content-type': 'application/json' }).end(exactJson(body));
 }

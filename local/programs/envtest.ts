@@ -1,5 +1,5 @@
-import { parseDocument } from 'yaml';
 import * as z from 'zod';
+import { yamlDocuments } from '../../core/lib/yaml/read.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { installOnce, type InstallOptions } from './cache.ts';
 import { downloadText, installArchive, PLATFORM, type Archive } from './download.ts';
@@ -23,7 +23,7 @@ export async function installEnvtest(dir: string, minorVersion: string, options:
 async function findArchive(minorVersion: string, options: EnvtestOptions): Promise<Archive> {
   const { releasesUrl = RELEASES_URL } = options;
   options.onProgress?.(`Looking up Kubernetes ${minorVersion} in ${releasesUrl}`);
-  const list = releasesSchema.safeParse(parseDocument(await downloadText(releasesUrl, options)).toJS());
+  const list = releasesSchema.safeParse(unlessBroken(await downloadText(releasesUrl, options)));
   if (!list.success) throw new UserError(`${releasesUrl} is not a list of envtest releases`);
 
   const [newest] = Object.entries(list.data.releases)
@@ -33,4 +33,13 @@ async function findArchive(minorVersion: string, options: EnvtestOptions): Promi
   if (!newest) throw new UserError(`${releasesUrl} lists no Kubernetes ${minorVersion} for ${PLATFORM}`);
   // The programs are in controller-tools/envtest/.
   return { url: newest.selfLink, checksum: { bits: 512, hex: newest.hash }, strip: 2 };
+}
+
+/** A proxy may answer with a page of its own. */
+function unlessBroken(yaml: string): unknown {
+  try {
+    return yamlDocuments(yaml).next().value;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { evaluatePlainPaths } from '../../core/jq/plain-paths.ts';
+import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
 import {
   jsonOf,
   parseEventLazily,
@@ -66,8 +67,7 @@ const step = fc.constantFrom(...NAMES, 'metadata', 'metadata', 'metadata', 'mana
 const filters = fc.array(fc.array(fc.array(step, { maxLength: 3 }), { maxLength: 2 }), { maxLength: 6 });
 
 /** In place of toEqual, to which `__proto__` and `constructor` are no ordinary names. */
-const expectSame = (actual: unknown, expected: unknown) =>
-  expect(JSON.stringify(actual)).toBe(JSON.stringify(expected));
+const expectSame = (actual: unknown, expected: unknown) => expect(exactJson(actual)).toBe(exactJson(expected));
 
 function expectToReadAs(lazy, parsed, pathLists: string[][][]) {
   const without = (field: string) => (object: object) => ({ ...object, [field]: undefined });
@@ -80,15 +80,15 @@ function expectToReadAs(lazy, parsed, pathLists: string[][][]) {
   expectSame(writersOf(lazy).map(without('fieldsV1')), writersOf(parsed).map(without('fieldsV1')));
   expectSame(wholeOf(lazy), ordered(parsed));
   expectSame(lazy, ordered(parsed));
-  const sent = JSON.parse(jsonOf(lazy));
+  const sent = parseExactJson(jsonOf(lazy));
   expect([sent.apiVersion, sent.kind]).toEqual([parsed.apiVersion, parsed.kind]);
   expectSame(ordered(sent), ordered(parsed));
 }
 
-test('a lazily parsed event reads as JSON.parse reads it', () => {
+test('a lazily parsed event reads as one that is parsed whole', () => {
   fc.assert(
     fc.property(spaced(event), filters, (text, pathLists) => {
-      const [lazy, parsed] = [parseEventLazily(Buffer.from(text)), JSON.parse(text)];
+      const [lazy, parsed] = [parseEventLazily(Buffer.from(text)), parseExactJson(text)];
       expect(lazy.type).toBe(parsed.type);
       expectToReadAs(lazy.object, parsed.object, pathLists);
     }),
@@ -96,11 +96,11 @@ test('a lazily parsed event reads as JSON.parse reads it', () => {
   );
 });
 
-test('a lazily parsed list reads as JSON.parse reads it, with its kind on each item', () => {
+test('a lazily parsed list reads as one that is parsed whole, with its kind on each item', () => {
   fc.assert(
     fc.property(spaced(list), filters, (text, pathLists) => {
-      const [lazy, parsed] = [parseListLazily(Buffer.from(text), identity), JSON.parse(text)];
-      expectSame(lazy.metadata, parsed.metadata);
+      const [lazy, parsed] = [parseListLazily(Buffer.from(text), identity), parseExactJson(text)];
+      expectSame(lazy.metadata, JSON.parse(text).metadata);
       expect(lazy.items).toHaveLength(parsed.items?.length ?? 0);
       lazy.items.forEach((item, index) => expectToReadAs(item, { ...parsed.items[index], ...identity }, pathLists));
     }),

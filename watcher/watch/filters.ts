@@ -5,6 +5,7 @@ import { pathsReadBy } from '../../core/jq/inputs.ts';
 import { isAnyTrue, parseOutputs } from '../../core/jq/outputs.ts';
 import { parsePlainPaths } from '../../core/jq/plain-paths.ts';
 import { describeRef, isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
+import { exactJson } from '../../core/lib/exact-json.ts';
 import { isRecord } from '../../core/lib/json.ts';
 import type { Logger } from '../../core/lib/log.ts';
 import { valuesAt } from './lazy-object.ts';
@@ -36,7 +37,7 @@ export function digesterOf(filter: string, log: Logger): Digester {
   return filterOf(filter, log, {
     field: 'changes',
     consequence: 'every modification is sent',
-    ofOutputs: (outputs) => digestOf(JSON.stringify(outputs, withSortedKeys)),
+    ofOutputs: (outputs) => digestOf(exactJson(outputs, withSortedKeys)),
     ofLines: digestOf,
   });
 }
@@ -78,7 +79,7 @@ function remembering<Result>(filter: string, byJq: JqFilter<Result>): Filter<Res
   return (object) => {
     const values = paths && valuesAt(paths, object);
     if (!values) return byJq(object);
-    const input = digestOf(JSON.stringify(values));
+    const input = digestOf(exactJson(values));
     return (
       results.get(input) ??
       byJq(object).then((result) => {

@@ -2,6 +2,7 @@ import { evaluatePlainPaths, type PlainPath } from '../../core/jq/plain-paths.ts
 import type { ListBody } from '../../core/kube/list.ts';
 import type { KindRef, StoredObject } from '../../core/kube/objects.ts';
 import { endOfValue, parseText, readDocument, readItems, readMembers } from '../../core/kube/json-spans.ts';
+import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
 
 type Metadata = StoredObject['metadata'];
 type Writers = NonNullable<Metadata['managedFields']>;
@@ -58,7 +59,7 @@ class LazyObject implements StoredObject {
     const [start, end] = this.#span;
     const [ownVersion, ownKind] = [this.#member('apiVersion'), this.#member('kind')];
     if (ownVersion === apiVersion && ownKind === kind) return this.#bytes.toString('utf8', start, end);
-    if (ownVersion !== undefined || ownKind !== undefined || this.#members.size === 0) return JSON.stringify(this);
+    if (ownVersion !== undefined || ownKind !== undefined || this.#members.size === 0) return exactJson(this);
     return `${JSON.stringify({ apiVersion, kind }).slice(0, -1)},${this.#bytes.toString('utf8', start + 1, end)}`;
   }
 
@@ -84,7 +85,7 @@ class LazyObject implements StoredObject {
   }
 
   #parse<Value>(span: Span | undefined): Value | undefined {
-    return span && parseText<Value>(this.#bytes.toString('utf8', span[0], span[1]));
+    return span && parseText<Value>(this.#bytes.toString('utf8', span[0], span[1]), parseExactJson);
   }
 }
 
@@ -99,7 +100,7 @@ function readMetadata(bytes: Buffer, start: number): { value: Metadata; managedF
   const text = managedFields
     ? `${bytes.toString('utf8', start, managedFields[0])}null${bytes.toString('utf8', managedFields[1], end)}`
     : bytes.toString('utf8', start, end);
-  return { value: parseText(text), managedFields, end };
+  return { value: parseText(text, parseExactJson), managedFields, end };
 }
 
 /** One line of a watch. */
@@ -142,7 +143,7 @@ export const wholeOf = (object: StoredObject): StoredObject =>
   object instanceof LazyObject ? object.toJSON() : object;
 
 export const jsonOf = (object: StoredObject): string =>
-  object instanceof LazyObject ? object.json : JSON.stringify(object);
+  object instanceof LazyObject ? object.json : exactJson(object);
 
 /** Its `managedFields`. */
 export const writersOf = (object: StoredObject): Writers =>
