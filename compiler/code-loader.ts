@@ -6,7 +6,7 @@ import { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import { messageOf } from '../core/lib/errors.ts';
 import { writeFiles } from './bundle-folder.ts';
-import { ProjectError } from './faults.ts';
+import { FaultList, ProjectError, type Fault } from './faults.ts';
 import { API_ENTRY, bundleRuntime } from './programs.ts';
 import { isRecord } from './schemas/parts.ts';
 import { bundleUserCode, codeFiles, type UserCode } from './user-code.ts';
@@ -31,6 +31,8 @@ export interface LoadedFile extends UserCode {
 export interface CodeLoader {
   /** `expected` tells the author of a file that exports no object what to write. */
   load(file: string, expected: string): Promise<LoadedFile>;
+  /** Those of all the files that it has loaded. */
+  warnings(): Fault[];
 }
 
 /** The loader works until `work` ends. */
@@ -40,11 +42,13 @@ export async function withCodeLoader<Result>(
 ): Promise<Result> {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'hookline-build-')));
   const limit = pLimit(availableParallelism());
+  const warnings = new FaultList();
   let count = 0;
   let apiWritten: Promise<void> | undefined;
 
   async function load(file: string, expected: string): Promise<LoadedFile> {
     const userCode = await bundleUserCode(projectDir, file);
+    warnings.add(userCode.warnings);
     await (apiWritten ??= bundleRuntime({ api: API_ENTRY }).then((api) => writeFiles(folder, api)));
     const name = `${count++}.mjs`;
     await writeFiles(folder, codeFiles(userCode, name));
@@ -59,7 +63,7 @@ export async function withCodeLoader<Result>(
   }
 
   try {
-    return await work({ load: (file, expected) => limit(load, file, expected) });
+    return await work({ load: (file, expected) => limit(load, file, expected), warnings: () => warnings.sorted() });
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

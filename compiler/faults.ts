@@ -53,8 +53,11 @@ export class FaultList {
     return results.filter((result) => result !== undefined);
   }
 
+  sorted(): Fault[] {
+    return [...this.#faults.values()].sort((a, b) => a.file.localeCompare(b.file, 'en'));
+  }
+
   throwIfAny(): void {
-    if (this.#faults.size === 0) return;
-    throw new ProjectError([...this.#faults.values()].sort((a, b) => a.file.localeCompare(b.file, 'en')));
+    if (this.#faults.size > 0) throw new ProjectError(this.sorted());
   }
 }

@@ -6,6 +6,7 @@ import { USER_CODE_FILE } from '../core/contract/file-names.ts';
 import { decodeText } from '../core/lib/text.ts';
 import { bundle, PACKAGE_ROOT } from './bundler.ts';
 import { ProjectError, type Fault } from './faults.ts';
+import { importWarnings, packageOf } from './imports.ts';
 import type { BundleFile } from './programs.ts';
 
 export interface UserCode {
@@ -13,6 +14,7 @@ export interface UserCode {
   readonly sourceMap: string;
   /** Absolute paths of the user's own files in it. */
   readonly inputs: readonly string[];
+  readonly warnings: readonly Fault[];
 }
 
 // The handler and the runtime must share one copy of the API, or `instanceof` would fail between them.
@@ -36,6 +38,7 @@ const decodedSources: Plugin = {
 
 /** Bundles one of the user's files with all that it imports, apart from `hookline` itself. */
 export async function bundleUserCode(projectDir: string, file: string): Promise<UserCode> {
+  const nodePaths = ownModuleFolders();
   try {
     const { outputFiles, metafile } = await bundle({
       // Node's own order: some packages' `module` builds are meant for browsers.
@@ -44,7 +47,7 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
       entryPoints: [`./${file}`],
       outfile: USER_CODE_FILE,
       // A project without node_modules of its own can still import zod.
-      nodePaths: ownModuleFolders(),
+      nodePaths,
       plugins: [sharedApi, decodedSources],
       // Comments and paths stay out of the code, and so out of its revision.
       minifyWhitespace: true,
@@ -58,6 +61,7 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
       code: output(USER_CODE_FILE),
       sourceMap: output(`${USER_CODE_FILE}.map`),
       inputs: inputs.map((input) => resolve(projectDir, input)),
+      warnings: await importWarnings(metafile, { absWorkingDir: projectDir, nodePaths }),
     };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
@@ -79,9 +83,15 @@ function ownModuleFolders(): string[] {
   return folders.filter((folder) => folder.endsWith('node_modules') && existsSync(folder));
 }
 
-function faultFrom({ text, location }: Message, entry: string): Fault {
+function faultFrom({ text, location, notes }: Message, entry: string): Fault {
   const missing = /^Could not resolve "([^"]+)"/.exec(text)?.[1];
-  const advice = missing?.startsWith('.') ? 'check the path and its letter case' : 'install it with npm install';
-  const message = missing ? `${text}: ${advice}` : text;
+  const message = missing ? `${text}: ${adviceOn(missing, notes)}` : text;
   return location ? { file: location.file, field: `line ${location.line}`, message } : { file: entry, message };
+}
+
+function adviceOn(specifier: string, notes: Message['notes']): string {
+  const name = packageOf(specifier);
+  if (name === undefined) return 'check the path and its letter case';
+  const isInstalled = notes.some(({ location }) => location?.file.endsWith(`${name}/package.json`));
+  return isInstalled ? `${name} exports no such path` : `install it with npm install ${name}`;
 }

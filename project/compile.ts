@@ -45,9 +45,10 @@ type Compiled = EngineOutput & { readonly engine: Engine };
 
 /** Reads and validates a whole project in memory. Throws a `ProjectError` with every fault. */
 export async function compileProject(options: CompileOptions): Promise<CompiledProject> {
-  const { config, inputs, outputs, crds } = await withCodeLoader(options.projectDir, (loader) =>
-    runEngines(loader, options),
-  );
+  const { config, inputs, outputs, crds, ofImports } = await withCodeLoader(options.projectDir, async (loader) => ({
+    ...(await runEngines(loader, options)),
+    ofImports: loader.warnings(),
+  }));
   const { adaptFunction = (compiled) => compiled } = options;
   const withRuntimes = outputs.flatMap(({ engine: { runtime }, functions: own }) =>
     own.map(async (compiled) => ({ ...(await withNeeds(compiled).then(adaptFunction)), runtime })),
@@ -61,7 +62,11 @@ export async function compileProject(options: CompileOptions): Promise<CompiledP
     config,
     functions,
     inputs: [...new Set([...inputs, ...outputs.flatMap((output) => output.inputs)])],
-    warnings: [...outputs.flatMap(({ warnings }) => warnings), ...webhookWarnings(specs, exemptNamespaces)],
+    warnings: [
+      ...ofImports,
+      ...outputs.flatMap(({ warnings }) => warnings),
+      ...webhookWarnings(specs, exemptNamespaces),
+    ],
     skipped: outputs.flatMap(({ skipped = [] }) => skipped),
     summaries: Object.fromEntries(summaries),
   };

@@ -23,7 +23,9 @@ test('lists the functions of the current folder, and writes nothing there', asyn
   const { dir } = await createProject(GOOD);
   expect(await runCli(['check'], { cwd: dir })).toEqual({
     code: 0,
-    stderr: '',
+    stderr:
+      'warning functions/greet.ts: on.team.finalizer: also gets deleted for an object that still exists, but no longer ' +
+      'matches labels: to tell the two apart, compare event.data.reason with "unselected"\n',
     stdout: [
       'greet functions/greet.ts',
       '  team    watch v1 Namespace (labels: team; changes: .spec; finalizer: true)',

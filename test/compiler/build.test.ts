@@ -114,7 +114,7 @@ test('every fault of every file is reported at once, and nothing is written', as
     'functions/c.TS: is not read with this ending: rename it to end in .ts, in lower case',
     expect.stringMatching(/^functions\/exits.ts: exits/),
     'functions/hooks.ts: name: "hooks" is a reserved name: rename the file, or set name',
-    'functions/imports.ts: line 1: Could not resolve "absent": install it with npm install',
+    'functions/imports.ts: line 1: Could not resolve "absent": install it with npm install absent',
     'functions/misspelt.ts: "hookline" has no export named defineHook: check the spelling',
     'functions/syntax.ts: line 2: Unexpected ";"',
     expect.stringMatching(/^functions\/throws.ts: line 3: throws when imported \(boom\)/),
@@ -123,6 +123,54 @@ test('every fault of every file is reported at once, and nothing is written', as
     'hookline.config.ts: defaults.timout: is not a field: did you mean timeout?',
   ]);
   expect(existsSync(project.outDir)).toBe(false);
+});
+
+test('a package that is not installed is named with its file and the fix, whatever kind of function imports it', async () => {
+  const using = (name: string, fields: string) => `import used from '${name}'; export default { ${fields} };`;
+  const pods = "for: { apiVersion: 'v1', kind: 'Pod' }";
+  const { faults } = await projectOf({
+    'functions/controller.ts': using('@acme/absent/deep.js', `${pods}, reconcile: used`),
+    'functions/conversion.ts': using('zod/absent', "crd: 'a.example.com', convert: used"),
+    'functions/policy.ts': using('./lib/rules.ts', `${pods}, validate: used`),
+    'functions/lib/rules.ts': "export { default } from 'absent';",
+    'modules/web/hooks/values.ts': using('absent', 'run: used'),
+  });
+  expect(await faults()).toEqual([
+    'functions/controller.ts: line 1: Could not resolve "@acme/absent/deep.js": install it with npm install @acme/absent',
+    'functions/conversion.ts: line 1: Could not resolve "zod/absent": zod exports no such path',
+    'functions/lib/rules.ts: line 1: Could not resolve "absent": install it with npm install absent',
+    'modules/web/hooks/values.ts: line 1: Could not resolve "absent": install it with npm install absent',
+  ]);
+});
+
+test('a package that the project lacks is a warning where the bundle builds without it', async () => {
+  const { build } = await projectOf({
+    'package.json': '{ "dependencies": { "quick-lru": "*" } }',
+    'tsconfig.json': '{ "compilerOptions": { "paths": { "shapes": ["./lib/shapes.ts"] } } }',
+    'lib/shapes.ts': 'export type Shape = string;',
+    'node_modules/@types/typed/package.json': '{}',
+    'functions/a.ts': `import unused from 'unused';
+      import { Shape } from 'shapes';
+      import { Typed } from 'typed';
+      import limit from 'p-limit';
+      import Cache from 'quick-lru';
+      import { hash } from 'crypto';
+      export default { on: { boot: { startup: true } }, run: () => import('caught').catch(() => [limit, Cache, hash]) };`,
+  });
+  expect((await build()).warnings.map(({ file, message }) => `${file}: ${message}`)).toEqual([
+    'functions/a.ts: imports unused, which is not installed: run npm install unused',
+    expect.stringMatching(/^functions\/a.ts: imports p-limit, which is not in package.json.* npm install p-limit$/),
+    'functions/a.ts: imports caught, which is not installed: run npm install caught',
+  ]);
+});
+
+test('a finalizer with a selector is no warning once the code looks at the reason', async () => {
+  const on = "on: { a: { watch: { apiVersion: 'v1', kind: 'Pod' }, when: '.spec.x', finalizer: true } }";
+  const { build } = await projectOf({
+    'functions/a.ts': `export default { ${on}, run() { /* 'unselected' */ } };`,
+    'functions/b.ts': `export default { ${on}, run: ({ data }) => data.reason === 'deleted' };`,
+  });
+  expect((await build()).warnings).toMatchObject([{ file: 'functions/a.ts', field: 'on.a.finalizer' }]);
 });
 
 test('a handler that never finishes loading is stopped', async () => {

@@ -15,5 +15,5 @@ export async function compileHandler(
   const rights = bindings.flatMap((binding) => bindingType(binding).rights(binding, 'runtime'));
   const compiled = functionOf(loaded, { ...declaration, kind: 'handler', name, bindings, rights }, defaults);
   const { hooks, rules } = compiled.spec;
-  return { functions: [compiled], inputs: loaded.inputs, warnings: warningsFor(hooks[0]!, rules) };
+  return { functions: [compiled], inputs: loaded.inputs, warnings: warningsFor(hooks[0]!, rules, loaded.code) };
 }

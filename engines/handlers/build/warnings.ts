@@ -6,11 +6,16 @@ import { groupOf } from '../../../core/kube/objects.ts';
 
 type Warning = readonly [field: string, message: string];
 
+/** The selectors that an object can leave while it lives. */
+const LEAVABLE = ['labels', 'fields', 'namespaceLabels', 'when'] as const;
+/** In the bundle, which has no comments. */
+const READS_REASON = /["'`]unselected["'`]|\breason\s*[!=]==?\s*["'`]deleted["'`]/;
+
 /** What is valid, and probably not what the author meant. */
-export function warningsFor({ file, bindings }: HookSpec, rules: readonly Rule[]): Fault[] {
+export function warningsFor({ file, bindings }: HookSpec, rules: readonly Rule[], code: string): Fault[] {
   return bindings.flatMap((binding) =>
     matchBinding(binding, {
-      watch: (watch) => watchWarnings(watch, rules),
+      watch: (watch) => [...watchWarnings(watch, rules), ...unselectionWarnings(watch, code)],
       schedule: scheduleWarnings,
       startup: () => [],
       eventBridge: () => [],
@@ -35,6 +40,14 @@ function watchWarnings(binding: WatchBinding, rules: readonly Rule[]): Warning[]
     ]);
   }
   return [...warnings, ...unservedKind(binding.resource)];
+}
+
+/** A finalizer is for a clean-up, which may destroy what a living object still needs. */
+function unselectionWarnings(binding: WatchBinding, code: string): Warning[] {
+  const selectors = LEAVABLE.filter((selector) => binding[selector] !== undefined);
+  if (!binding.finalizer || selectors.length === 0 || READS_REASON.test(code)) return [];
+  const cause = `also gets deleted for an object that still exists, but no longer matches ${selectors.join(' or ')}`;
+  return [['finalizer', `${cause}: to tell the two apart, compare event.data.reason with "unselected"`]];
 }
 
 /** Not a fault, since an older or newer Kubernetes may serve it. */

@@ -1,0 +1,76 @@
+// Finds the packages that a user's file imports and the project lacks, where the bundle builds all the same.
+import { readFile } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import type { Metafile, Plugin, ResolveResult } from 'esbuild';
+import { isRecord, parseJson } from '../core/lib/json.ts';
+import { decodeText } from '../core/lib/text.ts';
+import { bundle } from './bundler.ts';
+import type { Fault } from './faults.ts';
+
+type Import = Metafile['inputs'][string]['imports'][number];
+
+interface Lookup {
+  readonly absWorkingDir: string;
+  /** The folders with Hookline's own dependencies. */
+  readonly nodePaths: string[];
+}
+
+/** Hookline's API takes zod's schemas, so a project may use Hookline's copy. */
+const PROVIDED = ['hookline', 'zod'];
+const PACKAGE_NAME = /^(?:@[\w.-]+\/)?\w[\w.-]*(?=\/|$)/;
+const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
+
+/** Undefined for a path, or for anything else that npm cannot install. */
+export function packageOf(specifier: string): string | undefined {
+  return isBuiltin(specifier) ? undefined : PACKAGE_NAME.exec(specifier)?.[0];
+}
+
+export async function importWarnings({ inputs }: Metafile, lookup: Lookup): Promise<Fault[]> {
+  const warnings: Fault[] = [];
+  for (const [file, { imports }] of Object.entries(inputs)) {
+    if (file.includes('node_modules/')) continue;
+    for (const imported of imports) {
+      const message = await doubtAbout(imported, dirname(resolve(lookup.absWorkingDir, file)), lookup);
+      if (message) warnings.push({ file, message });
+    }
+  }
+  return warnings;
+}
+
+async function doubtAbout(imported: Import, folder: string, lookup: Lookup): Promise<string | undefined> {
+  const specifier = imported.original ?? imported.path;
+  const name = packageOf(specifier);
+  if (name === undefined || PROVIDED.includes(name)) return undefined;
+  const fix = `run npm install ${name}`;
+  // esbuild passes over an import that is unused or names only types, and one whose failure is caught.
+  if (imported.external) {
+    const forms = [specifier, `${name}/package.json`, `@types/${name.replace(/^@(.*)\//, '$1__')}/package.json`];
+    return (await isAnyFound(forms, folder, lookup)) ? undefined : `imports ${name}, which is not installed: ${fix}`;
+  }
+  const path = resolve(lookup.absWorkingDir, imported.path);
+  const isBorrowed = lookup.nodePaths.some((own) => path.startsWith(join(own, name, '/')));
+  if (!isBorrowed || (await isDeclared(name, folder))) return undefined;
+  return `imports ${name}, which is not in package.json. The copy that it gets may change or go with any update: ${fix}`;
+}
+
+/** Asks esbuild, which also knows the `paths` of tsconfig.json. */
+async function isAnyFound(specifiers: readonly string[], resolveDir: string, lookup: Lookup): Promise<boolean> {
+  let results: ResolveResult[] = [];
+  const setup: Plugin['setup'] = (bundler) =>
+    bundler.onStart(async () => {
+      results = await Promise.all(
+        specifiers.map((each) => bundler.resolve(each, { resolveDir, kind: 'import-statement' })),
+      );
+    });
+  await bundle({ ...lookup, stdin: { contents: '' }, plugins: [{ name: 'lookup', setup }] });
+  return results.some(({ errors }) => errors.length === 0);
+}
+
+/** In the package.json of this folder or of any above it, as in a workspace. */
+async function isDeclared(name: string, folder: string): Promise<boolean> {
+  const manifest = parseJson(await readFile(join(folder, 'package.json')).then(decodeText, () => ''));
+  const lists = isRecord(manifest) ? DEPENDENCY_FIELDS.map((field) => manifest[field]) : [];
+  if (lists.some((list) => isRecord(list) && name in list)) return true;
+  return dirname(folder) !== folder && isDeclared(name, dirname(folder));
+}
