@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openBucket } from '../core/aws/bucket.ts';
+import { finalizersInUse } from '../core/contract/finalizer.ts';
 import { hasInbox, inboxKey } from '../core/contract/inbox.ts';
 import { deliverySettings, HOLD_SECONDS } from '../core/contract/delivery-settings.ts';
 import type { FunctionEnvironment, SharedEnvironment, WatcherEnvironment } from '../core/contract/environment.ts';
@@ -71,7 +72,8 @@ export class LocalStack {
     this.#watcherPort ??= await freePort(LOOPBACK);
     // The state is saved before anything is applied, so that the next `dev` can find what a killed one left.
     const state = { ...this.#stateWith(queueUrls), ...(Object.keys(inboxUrls).length > 0 && { inboxUrls }) };
-    await saveState(state);
+    const finalizers = [...finalizersInUse(state.deployment, manifest).keys()];
+    await saveState({ ...state, ...(finalizers.length > 0 && { finalizers }) });
 
     await this.#webhooks?.unregisterAllBut(manifest);
     await this.#functions.keepOnly(Object.keys(queueUrls));

@@ -30,6 +30,8 @@ const stateSchema = z.object({
   inboxUrls: z.record(z.string(), z.string()).optional(),
   /** Where the watcher serves /healthz, /readyz and /metrics. */
   watcherUrl: z.string().optional(),
+  /** Every finalizer that it has used. They stay on objects when the emulator has forgotten its bucket. */
+  finalizers: z.array(z.string()).optional(),
 });
 
 export type DevState = z.infer<typeof stateSchema>;
@@ -85,6 +87,9 @@ export async function readState(dir: string): Promise<DevState | undefined> {
   throw new UserError(`${path} ${problem}. Delete it to start afresh, or name another folder with --state`);
 }
 
+/** The finalizers of the state before are kept. */
 export async function writeState(dir: string, state: DevState): Promise<void> {
-  await writePrivateFile(join(dir, STATE_FILE), toJsonText(state));
+  const before = await readState(dir).catch(() => undefined);
+  const finalizers = [...new Set([...(before?.finalizers ?? []), ...(state.finalizers ?? [])])];
+  await writePrivateFile(join(dir, STATE_FILE), toJsonText({ ...state, ...(finalizers.length > 0 && { finalizers }) }));
 }

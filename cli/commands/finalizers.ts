@@ -25,7 +25,7 @@ export function finalizersCommand(): Command {
     .addCommand(
       verb('remove')
         .description("take a retired handler's finalizer off every object, after asking")
-        .argument('<names...>', "a finalizer as list prints it, or the handler's name")
+        .argument('<names...>', 'a handler of this deployment, or any finalizer as list prints it')
         .option('-y, --yes', 'do not ask')
         .addHelpText('after', examples(REMOVE))
         .action(async (names: string[], flags: FinalizerFlags) => (await work()).remove(names, flags)),

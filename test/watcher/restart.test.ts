@@ -379,6 +379,7 @@ test('a loosely named kind keeps its real name for a deletion that nobody saw', 
 
 test('a retired finalizer is reported', async () => {
   await (await lead({ finalizer: true })).watcher.stop();
+  expect(await bucket.list('status/finalizers/hookline.dev/f.')).toHaveLength(1);
   expect((await lead()).logs).toMatchObject([
     { level: 'warn', finalizer: expect.stringMatching(/^hookline.dev\/f\./) },
   ]);

@@ -13,6 +13,7 @@ import { selectionsOf, type Selection } from '../watch/selection.ts';
 import { Subscription, type ChangeSink } from '../watch/subscription.ts';
 import { Coalescer } from './coalescer.ts';
 import type { EventQueue, PublishContext } from './context.ts';
+import { recordFinalizer } from './finalizer-record.ts';
 import type { Forward } from './held-changes.ts';
 import { lastWriterOf } from './last-writer.ts';
 import { LoopThrottle } from './loop-throttle.ts';
@@ -78,7 +79,8 @@ export class WatchPublisher implements ChangeSink {
   }
 
   /** Resolves when every selection is being followed, or waits for its CRD. */
-  async start({ watches, bucket, stateOf, digesterOf, conditionOf }: PublishContext): Promise<void> {
+  async start(context: PublishContext): Promise<void> {
+    const { watches, bucket, stateOf, digesterOf, conditionOf } = context;
     const { hook, binding } = this.#address;
     const finalizer = finalizerOf(this.#address);
     const changes = binding.changes === undefined ? undefined : digesterOf(binding.changes);
@@ -94,6 +96,7 @@ export class WatchPublisher implements ChangeSink {
     const unlisted = new Set(selections);
     const generation = this.#generationOf(selections.map((each) => selectorsHash(each, binding, finalizer)));
     this.#state.setMark('finalizer', finalizer);
+    if (finalizer) void recordFinalizer(finalizer, context);
 
     const subscribe = (selection: Selection, ready: () => void): void => {
       const { watch, scope } = watches.watchFor(selection, hook.name);

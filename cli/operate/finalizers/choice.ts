@@ -1,36 +1,42 @@
-import { bindingsOfType } from '../../../core/contract/binding-types.ts';
 import { finalizerName } from '../../../core/contract/finalizer.ts';
-import type { Manifest } from '../../../core/contract/manifest.ts';
 import { UserError } from '../../../core/lib/user-error.ts';
-import { isOwnFinalizer } from './cluster.ts';
+import { hasHooklineForm } from './cluster.ts';
 
-/** `hook.binding` by finalizer, for those that a deployment still keeps on objects. */
-export type InUse = ReadonlyMap<string, string>;
+export { finalizersInUse } from '../../../core/contract/finalizer.ts';
 
-export function finalizersInUse(deployment: string, { functions }: Manifest): InUse {
-  const inUse = new Map<string, string>();
-  for (const hook of functions.flatMap(({ hooks }) => hooks)) {
-    for (const { name } of bindingsOfType('watch', hook.bindings).filter(({ finalizer }) => finalizer)) {
-      inUse.set(finalizerName(deployment, hook.name, name), `${hook.name}.${name}`);
-    }
-  }
-  return inUse;
+/** What is known of the finalizers of the deployment that the command names. */
+export interface Ownership {
+  /** Undefined if there is no such deployment any more. */
+  readonly deployment: string | undefined;
+  /** Those that it has used at any time. */
+  readonly own: ReadonlySet<string>;
+  /** `hook.binding` by finalizer, for those that it still keeps on objects. */
+  readonly inUse: ReadonlyMap<string, string>;
 }
 
-/** The finalizer that a word on the command line means, of those `found` in the cluster. Undefined if there is none. */
-export function resolveFinalizer(word: string, found: readonly string[], inUse: InUse): string | undefined {
+/**
+ * The finalizers that a word on the command line means, of those `found` in the cluster. A handler's name means only
+ * the deployment's own, since another deployment may have a handler of the same name.
+ */
+export function resolveFinalizers(word: string, found: readonly string[], ownership: Ownership): string[] {
+  const { deployment, own, inUse } = ownership;
   const withoutHash = (name: string): string => name.slice(0, name.lastIndexOf('.'));
-  const named = isOwnFinalizer(word)
-    ? found.filter((name) => name === word)
-    : found.filter((name) => withoutHash(name) === withoutHash(finalizerName('', word, '')));
-  const retired = named.filter((name) => !inUse.has(name));
-  if (retired.length > 1) {
-    // The hash cannot be traced to a deployment once the binding's name is gone.
-    throw new UserError(`${word} could mean ${retired.join(' or ')}. Another deployment may use one: give whole names`);
-  }
-  if (retired.length === 0 && named[0] !== undefined) {
+  const isWholeName = hasHooklineForm(word);
+  const named = found.filter((name) =>
+    isWholeName ? name === word : withoutHash(name) === withoutHash(finalizerName('', word, '')),
+  );
+  const meant = named.filter((name) => isWholeName || own.has(name));
+  const retired = meant.filter((name) => !inUse.has(name));
+  if (retired.length > 0) return retired;
+
+  if (meant[0] !== undefined) {
     const advice = 'Remove the handler or its finalizer setting, and deploy, first';
-    throw new UserError(`${inUse.get(named[0])} still uses ${named[0]}, and the watcher would put it back. ${advice}`);
+    throw new UserError(`${inUse.get(meant[0])} still uses ${meant[0]}, and the watcher would put it back. ${advice}`);
   }
-  return retired[0];
+  if (named.length > 0) {
+    const doubt = deployment ? `${deployment} has no record of` : 'No deployment is named that could have used';
+    const advice = 'If no other deployment uses it, give the whole name';
+    throw new UserError(`${doubt} ${named.join(' or ')}. ${advice}`);
+  }
+  throw new UserError(`No object has a finalizer of Hookline for ${word}. hookline finalizers list shows them`);
 }

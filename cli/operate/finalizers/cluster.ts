@@ -22,7 +22,7 @@ const PARALLEL_REQUESTS = 8;
 const MAX_TRIES = 6;
 
 /** A handler may set finalizers of its own under the same prefix. */
-export function isOwnFinalizer(name: string): boolean {
+export function hasHooklineForm(name: string): boolean {
   return name.startsWith(FINALIZER_PREFIX) && /^[a-z0-9-]+\.[0-9a-f]{12}$/.test(name.slice(FINALIZER_PREFIX.length));
 }
 
@@ -63,7 +63,7 @@ async function finalizersOn(transport: KubeTransport, resource: ApiResource): Pr
     for (const { apiVersion, kind, metadata } of objects) {
       const { namespace, name, uid, finalizers = [], deletionTimestamp } = metadata;
       const ref = { apiVersion, kind, namespace, name, uid };
-      for (const finalizer of finalizers.filter(isOwnFinalizer)) {
+      for (const finalizer of finalizers.filter(hasHooklineForm)) {
         uses.push({ finalizer, ref, deleting: Boolean(deletionTimestamp) });
       }
     }

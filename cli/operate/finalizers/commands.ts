@@ -9,11 +9,10 @@ import { chosenStack } from '../../deployed/stack-options.ts';
 import { count } from '../../display/manifest.ts';
 import { stateDirOf } from '../../options.ts';
 import type { TargetFlags } from '../flags.ts';
-import { withTarget } from '../open-target.ts';
 import { confirm, printJson, reportError, say, table } from '../output.ts';
-import { readManifest } from '../target.ts';
-import { finalizersInUse, resolveFinalizer, type InUse } from './choice.ts';
+import { resolveFinalizers, type Ownership } from './choice.ts';
 import { findFinalizers, release, type FinalizerUse } from './cluster.ts';
+import { readOwnership } from './ownership.ts';
 
 export interface FinalizerFlags extends TargetFlags {
   readonly kubeconfig?: string;
@@ -23,30 +22,26 @@ export interface FinalizerFlags extends TargetFlags {
 interface FinalizerScan {
   readonly cluster: ClusterConnection;
   readonly uses: readonly FinalizerUse[];
-  readonly inUse: InUse;
+  readonly ownership: Ownership;
 }
 
 const MAX_ROWS_IN_QUESTION = 20;
 const PARALLEL_PATCHES = 8;
 
 export function list(flags: FinalizerFlags): Promise<void> {
-  return withScan(flags, ({ uses, inUse }) => {
-    if (flags.json) printJson(uses.map((use) => ({ ...use, usedBy: inUse.get(use.finalizer) })));
-    else say(uses.length > 0 ? finalizerTable(uses, inUse) : 'No object has a finalizer of Hookline.');
+  return withScan(flags, ({ uses, ownership }) => {
+    if (flags.json) printJson(withOwners(uses, ownership));
+    else say(uses.length > 0 ? finalizerTable(uses, ownership) : 'No object has a finalizer of Hookline.');
   });
 }
 
 export function remove(words: readonly string[], flags: FinalizerFlags): Promise<void> {
-  return withScan(flags, async ({ cluster, uses, inUse }) => {
+  return withScan(flags, async ({ cluster, uses, ownership }) => {
     const found = [...new Set(uses.map(({ finalizer }) => finalizer))];
-    const meant = words.map((word) => {
-      const finalizer = resolveFinalizer(word, found, inUse);
-      if (finalizer !== undefined) return finalizer;
-      throw new UserError(`No object has a finalizer of Hookline for ${word}. hookline finalizers list shows them`);
-    });
+    const meant = words.flatMap((word) => resolveFinalizers(word, found, ownership));
     const chosen = uses.filter(({ finalizer }) => meant.includes(finalizer));
     if (!flags.yes) {
-      console.error(finalizerTable(chosen.slice(0, MAX_ROWS_IN_QUESTION), inUse));
+      console.error(finalizerTable(chosen.slice(0, MAX_ROWS_IN_QUESTION), ownership));
       const where = cluster.access.cluster.server;
       await confirm(`Remove ${count(chosen.length, 'finalizer')} at ${where}, with no clean-up by the handler?`);
     }
@@ -70,31 +65,31 @@ async function withScan(flags: FinalizerFlags, work: (scan: FinalizerScan) => vo
   if (flags.kubeconfig === undefined && (isStack || !existsSync(kubeconfig))) {
     throw new UserError('Name the cluster with --kubeconfig FILE');
   }
-  const inUse = await readInUse(flags).catch((error: unknown) => {
-    // Finalizers outlive a deployment, so none is needed unless one was named.
-    if (isStack || !(error instanceof UserError)) throw error;
-    return new Map<string, string>();
-  });
+  const ownership = await readOwnership(flags);
   const cluster = await connectCluster(kubeconfig, {});
   try {
     const { uses, unread } = await findFinalizers(cluster.transport);
     for (const fault of unread) reportError(`Cannot look at ${fault}`);
-    await work({ cluster, uses, inUse });
+    await work({ cluster, uses, ownership });
   } finally {
     await cluster.stop();
   }
 }
 
-function readInUse(flags: FinalizerFlags): Promise<InUse> {
-  return withTarget(flags, async (target) => {
-    const manifest = target.hasEnded ? undefined : await readManifest(target);
-    return manifest ? finalizersInUse(target.name, manifest) : new Map();
+function finalizerTable(uses: readonly FinalizerUse[], ownership: Ownership): string {
+  const rows = withOwners(uses, ownership).map(({ finalizer, deployment = 'unknown', ref, deleting, usedBy }) => {
+    return [finalizer, deployment, describeRef(ref), deleting ? 'yes' : 'no', usedBy];
   });
+  return table([['FINALIZER', 'DEPLOYMENT', 'OBJECT', 'DELETING', 'USED BY'], ...rows]);
 }
 
-function finalizerTable(uses: readonly FinalizerUse[], inUse: InUse): string {
-  const rows = uses.map(({ finalizer, ref, deleting }) => {
-    return [finalizer, describeRef(ref), deleting ? 'yes' : 'no', inUse.get(finalizer)];
-  });
-  return table([['FINALIZER', 'OBJECT', 'DELETING', 'USED BY'], ...rows]);
+function withOwners(
+  uses: readonly FinalizerUse[],
+  { deployment, own, inUse }: Ownership,
+): (FinalizerUse & Record<'deployment' | 'usedBy', string | undefined>)[] {
+  return uses.map((use) => ({
+    ...use,
+    deployment: own.has(use.finalizer) ? deployment : undefined,
+    usedBy: inUse.get(use.finalizer),
+  }));
 }
