@@ -61,6 +61,11 @@ export class Project {
     await this.#copy('config', '.');
   }
 
+  async addWaitingModules(): Promise<void> {
+    await this.#copy('waiting', 'modules');
+    await this.#copy('config', '.');
+  }
+
   async #copy(from: string, to = from): Promise<void> {
     for (const path of await readdir(join(TEMPLATE, from), { recursive: true })) {
       const found = await stat(join(TEMPLATE, from, path));

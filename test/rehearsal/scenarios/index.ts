@@ -3,6 +3,7 @@ import type { World } from '../world.ts';
 import { eks } from './eks.ts';
 import { external } from './external.ts';
 import { failedUpgrade } from './failed-upgrade.ts';
+import { modulesWait } from './modules-wait.ts';
 import { newCluster } from './new-cluster.ts';
 import { noCredentials } from './no-credentials.ts';
 import { updates } from './updates.ts';
@@ -25,6 +26,7 @@ export const SCENARIOS: Readonly<Record<string, Scenario>> = {
   'failed-upgrade': { run: failedUpgrade, needsRoot: true },
   'new-cluster': { run: newCluster, needsRoot: true },
   'no-credentials': { run: noCredentials, needsRoot: true },
+  'modules-wait': { run: modulesWait, needsRoot: true },
   'webhooks-external': { run: webhooksExternal, needsRoot: true, runsAlone: true },
   webhooks: { run: webhooks, needsRoot: true, runsAlone: true },
 };

@@ -1,0 +1,6 @@
+slowEnabled: true
+afterSlowEnabled: true
+stuckEnabled: true
+afterStuckEnabled: true
+unrelatedEnabled: true
+stuck: { probe: 'false' }
