@@ -13,6 +13,7 @@ import { historyCommand } from './commands/history.ts';
 import { initCommand } from './commands/init.ts';
 import { logsCommand } from './commands/logs.ts';
 import { manifestsCommand } from './commands/manifests.ts';
+import { modulesCommand } from './commands/modules.ts';
 import { pauseCommand, resumeCommand } from './commands/pause.ts';
 import { retriesCommand } from './commands/retries.ts';
 import { runCommand } from './commands/run.ts';
@@ -26,7 +27,7 @@ import { printable } from './terminal.ts';
 
 /** A command's module holds its flags, and imports what does the work only when the command runs. */
 const GROUPS: Readonly<Record<string, readonly (() => Command)[]>> = {
-  'Develop:': [initCommand, checkCommand, devCommand, demoCommand],
+  'Develop:': [initCommand, checkCommand, devCommand, modulesCommand, demoCommand],
   'Deploy (with npx cdk deploy -c cluster=NAME):': [manifestsCommand, connectCommand, workerCommand],
   'Operate:': [
     statusCommand,
@@ -57,7 +58,8 @@ Exit codes:
 export function createProgram(): Command {
   const packageText = readFileSync(new URL('../package.json', import.meta.url), 'utf8');
   const { version, description } = JSON.parse(packageText) as { version: string; description: string };
-  const program = new Command('hookline').description(description).version(version);
+  // Positional, so that --version after a command is that command's.
+  const program = new Command('hookline').description(description).version(version).enablePositionalOptions();
   for (const [heading, commands] of Object.entries(GROUPS)) {
     for (const command of commands) program.addCommand(command().helpGroup(heading));
   }

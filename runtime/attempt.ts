@@ -12,7 +12,7 @@ import { now } from './clock.ts';
 import { dispatch } from './dispatch.ts';
 import type { RoutedInvocation } from './invocation.ts';
 import type { Outcome } from './queue-action.ts';
-import { ReplacedCodeError } from './revision-check.ts';
+import { RequeueError } from './revision-check.ts';
 import { withinRun } from './run-scope.ts';
 import type { Run, Runner, RunResult } from './runner.ts';
 import { openStore } from './store.ts';
@@ -143,7 +143,7 @@ async function withinDeadline(
 }
 
 function outcomeOfError(error: unknown): Outcome {
-  if (error instanceof ReplacedCodeError) return { kind: 'requeue', error };
+  if (error instanceof RequeueError) return { kind: 'requeue', error };
   if (error instanceof PermanentFailure) return { kind: 'deadLetter', error, cause: 'permanent' };
   return error instanceof RetryAfter ? { kind: 'retry', error, afterSeconds: error.seconds } : { kind: 'retry', error };
 }

@@ -19,7 +19,7 @@ export type Outcome =
       readonly afterSeconds?: number;
       readonly isRuntimeStep?: boolean;
     }
-  /** A deploy has replaced this code, so the event is for the new code. It costs no attempt. */
+  /** The event cannot run yet, as when a deploy has replaced this code. It costs no attempt. */
   | { readonly kind: 'requeue'; readonly error: Error }
   | { readonly kind: 'deadLetter'; readonly error: unknown; readonly cause: Failure['cause'] };
 

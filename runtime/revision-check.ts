@@ -9,8 +9,11 @@ import { isOtherRevisionsStartup } from './startup.ts';
 /** A deploy takes longer than this to get from the queue's tag to a watcher that sends. */
 const TAG_CACHE_MS = 10_000;
 
+/** The event goes back to its queue, at the cost of no attempt. */
+export class RequeueError extends Error {}
+
 /** A deploy has replaced this code, so the event goes back to the queue for the new code. No hook has failed. */
-export class ReplacedCodeError extends Error {
+export class ReplacedCodeError extends RequeueError {
   override readonly name = 'ReplacedCodeError';
 }
 

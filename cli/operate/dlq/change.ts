@@ -1,11 +1,11 @@
 import { send } from '../../../core/aws/send-message.ts';
 import { bindingsOfType } from '../../../core/contract/binding-types.ts';
 import { EventType } from '../../../core/contract/event.ts';
+import { finalizersInUse } from '../../../core/contract/finalizer.ts';
 import type { Manifest } from '../../../core/contract/manifest.ts';
 import { REPLAY_ATTRIBUTE } from '../../../core/contract/message-attributes.ts';
 import { count } from '../../display/manifest.ts';
 import { printable } from '../../terminal.ts';
-import { finalizersInUse } from '../finalizers/choice.ts';
 import { confirm, printJson, reportError, say, warn } from '../output.ts';
 import type { Target } from '../target.ts';
 import { letterTable, shortId } from './display.ts';

@@ -2,8 +2,6 @@ import { finalizerName } from '../../../core/contract/finalizer.ts';
 import { UserError } from '../../../core/lib/user-error.ts';
 import { hasHooklineForm } from './cluster.ts';
 
-export { finalizersInUse } from '../../../core/contract/finalizer.ts';
-
 /** What is known of the finalizers of the deployment that the command names. */
 export interface Ownership {
   /** Undefined if there is no such deployment any more. */
