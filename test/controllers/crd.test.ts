@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applySet } from '../../core/cluster-objects/apply.ts';
+import { CONVERTER_LABEL, CRD_KIND } from '../../core/cluster-objects/conversion.ts';
+import { releaseCrd } from '../../core/cluster-objects/unregister.ts';
 import { checkProject } from '../../project/index.ts';
 import { startTestCluster } from '../support/cluster.ts';
 import { createProject } from '../support/project.ts';
@@ -149,4 +151,20 @@ test("a stricter rule does not block an older object's status or finalizers", as
   await expect.poll(() => cluster.kube.create(probe).catch(({ status }) => status)).toBe(422);
   await cluster.kube.patchStatus(stored, { observedGeneration: 1 });
   await cluster.kube.patch(stored, { metadata: { finalizers: ['example.com/a'] } });
+});
+
+test('giving up a conversion loses no edit that was made since the CRD was read', async () => {
+  const ref = { ...CRD_KIND, name: 'relics.example.com' };
+  const versions = [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }];
+  const spec = { group: 'example.com', scope: 'Namespaced', names: { kind: 'Relic', plural: 'relics' }, versions };
+  await cluster.kube.create({ ...CRD_KIND, metadata: { name: ref.name }, spec });
+  const label = (labels) => cluster.kube.patch(ref, { metadata: { labels } });
+  async function labelsAfter(edit) {
+    const read = await label({ [CONVERTER_LABEL]: 'ours' });
+    await label(edit);
+    await releaseCrd(cluster.kube, read);
+    return (await cluster.kube.get(ref)).metadata.labels;
+  }
+  expect(await labelsAfter({ team: 'a' })).toEqual({ team: 'a' });
+  expect(await labelsAfter({ [CONVERTER_LABEL]: 'theirs' })).toEqual({ team: 'a', [CONVERTER_LABEL]: 'theirs' });
 });
