@@ -70,6 +70,7 @@ const pipelineSchema = fields({
   triggerOnPush: z.boolean().optional(),
   startedBy: z.array(z.string()).max(MAX_STARTERS, `must name at most ${MAX_STARTERS}: one is enough`).optional(),
   gateTimeout: seconds(60, MAX_GATE_SECONDS).optional(),
+  rollback: z.union([z.boolean(), z.array(z.string())], 'must be true, false or a list of stages').optional(),
 });
 
 export const fleetShape = {
@@ -106,6 +107,14 @@ export function checkFleet({ clusters = [], stages, pipeline }: FleetConfig, con
   for (const [index, name] of (pipeline?.startedBy ?? []).entries()) {
     if (clusters.some((cluster) => cluster.name === name)) continue;
     refuse(['pipeline', 'startedBy', index], `"${name}" is not in clusters: name one of them`);
+  }
+  for (const [index, name] of (typeof pipeline?.rollback === 'object' ? pipeline.rollback : []).entries()) {
+    if (stages?.includes(name) || clusters.some(({ stage }) => stage === name)) continue;
+    const meant = closest(name, [...spellings.values()]);
+    refuse(
+      ['pipeline', 'rollback', index],
+      `"${name}" is not a stage: ${meant ? `did you mean ${meant}?` : 'name one'}`,
+    );
   }
   if (pipeline && clusters.length === 0) refuse(['pipeline'], 'has nothing to deploy to: add clusters');
 }

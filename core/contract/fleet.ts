@@ -61,6 +61,8 @@ export interface PipelineConfig {
   readonly startedBy?: readonly string[];
   /** How long a stage may take to converge after its deploy. Default: 30 minutes. */
   readonly gateTimeout?: Duration;
+  /** Whether a stage that fails goes back to its last good revision, or the stages that do. Default: none. */
+  readonly rollback?: boolean | readonly string[];
 }
 
 export interface FleetConfig {

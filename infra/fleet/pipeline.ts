@@ -18,6 +18,7 @@ import type { FleetSettings } from './cluster-settings.ts';
 import { ClusterStack, starterFunction } from './cluster-stack.ts';
 import { starterRoleName } from './names.ts';
 import { checkQuotas } from './quotas.ts';
+import { rollBackOnFailure } from './rollback.ts';
 import { buildStep, REVISION_FILE, StageSteps, type Build, type Source } from './steps.ts';
 
 /** The settings hold for each cluster's stack, unless the config gives that cluster its own. */
@@ -92,13 +93,20 @@ export class HooklinePipeline extends CodePipeline {
     const home = Stack.of(this);
     const { outdir } = this.node.root as Stage;
     const timeoutSeconds = config.pipeline?.gateTimeout ?? DEFAULT_GATE_SECONDS;
+    const { rollback = false } = config.pipeline ?? {};
+    const rollsBack = (name: string): boolean => (typeof rollback === 'boolean' ? rollback : rollback.includes(name));
     for (const { name, stage, stacks } of this.#waves) {
-      const deployment = this.addStage(stage, { pre: Object.hasOwn(before, name) ? [...before[name]!] : [] });
+      const pre = Object.hasOwn(before, name) ? [...before[name]!] : [];
+      // A rollback must not wait for an approval, and a refused approval must not start one.
+      if (rollsBack(name) && pre.length > 0) this.addWave(`Before-${name}`, { pre: pre.splice(0) });
+      const deployment = this.addStage(stage, { pre });
       const steps = new StageSteps(deployment, stacks, { build: this.#build, source: this.#source, home, outdir });
       deployment.addPre(...steps.prepare(), steps.publish());
       deployment.addPost(steps.gate(name, timeoutSeconds), ...steps.protect());
     }
     super.doBuildPipeline();
+    for (const { name, stage } of this.#waves)
+      if (rollsBack(name)) rollBackOnFailure(this.pipeline, name, stage.node.id);
     writeFileSync(join(outdir, REVISION_FILE), manifest.revision);
     this.#admitStarters(config.pipeline?.startedBy ?? []);
     // CDK has just made these, to hold the artifacts in other regions.

@@ -47,7 +47,11 @@ export function pipelineIn(dir: string) {
     return { ...action, project, statements, commands: JSON.parse(project.Source.BuildSpec).phases.build.commands };
   }
   const [{ Properties }] = resourcesOf(template, 'AWS::CodePipeline::Pipeline');
-  const stages = Properties.Stages.map(({ Name, Actions }) => ({ name: Name, actions: Actions.map(withProject) }));
+  const stages = Properties.Stages.map(({ Name, Actions, OnFailure }) => ({
+    name: Name,
+    actions: Actions.map(withProject),
+    onFailure: OnFailure,
+  }));
   return { template, stages };
 }
 

@@ -44,6 +44,7 @@ describe('the config', () => {
     [{ pipeline: PIPELINE }, 'pipeline: has nothing to deploy to'],
     [{ clusters: [A], pipeline: { ...PIPELINE, repository: 'https://example.com/o/r' } }, 'must be OWNER/NAME'],
     [{ clusters: [A], pipeline: { ...PIPELINE, startedBy: ['b'] } }, '"b" is not in clusters'],
+    [{ clusters: [A], pipeline: { ...PIPELINE, rollback: ['nowhere'] } }, '"nowhere" is not a stage'],
   ])('%j is refused', async (config, message) => {
     await expect(validate('hookline.config.ts', configSchema(), config)).rejects.toThrow(message);
   });

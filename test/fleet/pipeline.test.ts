@@ -8,6 +8,7 @@ import { AwsSolutionsChecks } from 'cdk-nag';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createTempDir } from '../../core/process/leftovers.ts';
 import { checkQuotas } from '../../infra/fleet/quotas.ts';
+import { rollBackOnFailure } from '../../infra/fleet/rollback.ts';
 import { gateCommand } from '../../infra/fleet/steps.ts';
 import { HooklinePipeline, loadProject } from '../../infra/index.ts';
 import { installCondaPackages } from '../../local/programs/conda.ts';
@@ -46,7 +47,7 @@ const CONFIG = {
     { name: 'far_away', stage: 'production', eks: false, ...FAR, ...FAR_SETTINGS },
     { name: 'eu-1', stage: 'canary', classes: ['gpu'], oidcProvider: PROVIDER },
   ],
-  pipeline: { ...PIPELINE, startedBy: ['eu-1'], gateTimeout: '45m' },
+  pipeline: { ...PIPELINE, startedBy: ['eu-1'], gateTimeout: '45m', rollback: ['canary'] },
 };
 const HOOK = `
   import { defineModuleHook } from 'hookline';
@@ -104,6 +105,15 @@ describe('the pipeline', () => {
       Region: FAR.region,
       Configuration: { StackName: expect.stringMatching(/^Hookline-far-away-/) },
     });
+  });
+
+  test('rolls back the stages that the config names, and no others', () => {
+    const failures = pipelineIn(small.dir).stages.flatMap(({ name, onFailure }) =>
+      onFailure ? [[name, onFailure]] : [],
+    );
+    expect(failures).toEqual([['Deploy-canary', { Result: 'ROLLBACK' }]]);
+    const split: any = { stages: [{ stageName: 'Deploy-big.1' }, { stageName: 'Deploy-big.2' }] };
+    expect(() => rollBackOnFailure(split, 'big', 'Deploy-big')).toThrow('the stage big takes over 50 actions');
   });
 
   test('gates on the revision that it built, which is no part of its own definition', async () => {
@@ -355,16 +365,27 @@ test('in an app of your own, it takes checks, steps before a stage, and changes 
     ...project,
     build: {
       ...project.build,
-      config: { clusters: [{ name: 'eu-1', stage: 'canary', eks: false }], pipeline: PIPELINE },
+      config: {
+        clusters: [
+          { name: 'eu-1', stage: 'canary', eks: false },
+          { name: 'eu-2', stage: 'last', eks: false },
+        ],
+        pipeline: { ...PIPELINE, rollback: ['last'] },
+      },
     },
   };
-  const props = { project: own, checks: ['npm test'], before: { canary: [new ManualApprovalStep('Approve')] } };
+  const before = { canary: [new ManualApprovalStep('Approve')], last: [new ManualApprovalStep('Approve')] };
+  const props = { project: own, checks: ['npm test'], before };
   const pipeline = new HooklinePipeline(new Stack(app, 'HooklinePipeline', { env: HOME }), 'Fleet', props);
   pipeline.clusters.get('eu-1').function('modules').addEnvironment('TEAM', 'platform');
   app.synth();
   const { stages } = pipelineIn(outdir);
   expect(stages[1].actions[0].commands).toContain('npm test');
   expect(stages[3].actions.map(turnOf).sort()).toEqual(['1 Approve', '1 Prepare', '1 Publish', '2 Deploy', '3 Gate']);
+  expect(stages.slice(4).map(({ name, actions, onFailure }) => [name, actions.length, onFailure?.Result])).toEqual([
+    ['Before-last', 1, undefined],
+    ['Deploy-last', 4, 'ROLLBACK'],
+  ]);
   expect(JSON.stringify([...templatesIn(outdir).values()])).toContain('"TEAM":"platform"');
 
   const inStack =
