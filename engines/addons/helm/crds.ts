@@ -86,6 +86,11 @@ export async function applyDefinitions(
   const drift = await forEach(crds, context, async (crd) => {
     const wanted = withOwner(crd, module) as Crd;
     const { live, drift, holder } = await inspect(wanted, context);
+    // No failure, since its objects' finalizers may be waiting for the controller that the chart installs.
+    if (live?.metadata.deletionTimestamp) {
+      context.log.warn(`${CRD_KIND}/${crd.metadata.name} is being deleted, and will be restored once it is gone`);
+      return [];
+    }
     if (holder)
       context.log.warn(`${CRD_KIND}/${crd.metadata.name} is left as ${holder} has it, and differs from this module's`);
     if (drift || (live && !holder && !ignoresEdits(live) && strandedVersions(wanted, live).length > 0)) {
@@ -145,7 +150,7 @@ async function inspect(wanted: Crd, context: HelmContext): Promise<Inspection> {
   return retryOnConflict(MAX_TRIES, async (): Promise<Inspection> => {
     const live = (await objects.get(wanted)) as Crd | undefined;
     if (!live) return { live, result: wanted, drift: { ref, kind: 'missing', fields: [] } };
-    if (live.metadata.deletionTimestamp) throw new Error('it is being deleted, and will be restored once it is gone');
+    if (live.metadata.deletionTimestamp) return { live, result: live };
     const patch = crdPatch(wanted, live);
     const changes = (to: unknown): string[] =>
       differences(contentOf(withoutOwner(live)), contentOf(withoutOwner(to as Crd)));

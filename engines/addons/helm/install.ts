@@ -39,7 +39,8 @@ export async function install(job: Job, inputs: string, found: History, rendered
       if (!(error instanceof HelmError) || context.signal.aborted) throw error;
       const remedy = REMEDIES.find((each) => !tried.has(each) && each.sign.test(error.complaint));
       const from = baseOf(history.inForce)?.objects ?? [];
-      if (!remedy || !(await remedy.clear({ job, error, from, to: (await next()).objects }))) throw error;
+      const earlier = objectsOf(withAbandoned(history));
+      if (!remedy || !(await remedy.clear({ job, error, from, earlier, to: (await next()).objects }))) throw error;
       tried.add(remedy);
     }
     history = { ...history, ...(await openHistory(release, context)) };

@@ -1,16 +1,17 @@
 import { hasStatus } from '../../../core/kube/errors.ts';
 import { describeRef, groupOf } from '../../../core/kube/objects.ts';
-import { isMap, overlay, valueAt } from '../common/json.ts';
+import { isList, isMap, overlay, valueAt } from '../common/json.ts';
 import type { Job } from './commands.ts';
 import { removals } from './compare.ts';
 import { applyTemplatedCrds } from './crds.ts';
 import { findDrift } from './drift.ts';
 import { withCededValues } from './field-owners.ts';
 import { isHooklines, isStillHeld, nameOf, otherReleaseOf } from './holders.ts';
-import { asInstalled, identityOf, refOf, releaseOf } from './manifest.ts';
+import { asInstalled, changedObjects, identityOf, refOf, releaseOf } from './manifest.ts';
 import { CRD_KIND, Objects, severalAtOnce } from './objects.ts';
 import { HelmError } from './program.ts';
 import { isImmutableError, planRecreation, RECREATE_ANNOTATION, recreate, safePropagation } from './recreate.ts';
+import { removeStrays } from './removal.ts';
 import type { ChartObject } from './types.ts';
 
 /** A run of Helm that failed. */
@@ -20,6 +21,8 @@ export interface Failure {
   /** The manifests that it went from and to. */
   readonly from: readonly ChartObject[];
   readonly to: readonly ChartObject[];
+  /** The objects of all the revisions that may have left some in the cluster. */
+  readonly earlier: readonly ChartObject[];
 }
 
 /** Something in the cluster on which Helm would fail for good. `clear` resolves to whether it has changed anything. */
@@ -28,12 +31,15 @@ interface Remedy {
   readonly clear: (failure: Failure) => Promise<boolean>;
 }
 
+const RULE_KINDS = /^((Validating|Mutating)(WebhookConfiguration|AdmissionPolicy(Binding)?)|ResourceQuota)$/;
+
 export const TAKE_OVER: Remedy = { sign: /cannot be imported into the current release/, clear: announceTakeOver };
 
 export const REMEDIES: readonly Remedy[] = [
   TAKE_OVER,
   { sign: /no matches for kind|ensure CRDs are installed first/, clear: defineKinds },
   { sign: /status\.storedVersions/, clear: retireVersions },
+  { sign: /failed calling webhook|denied (the )?request|exceeded quota/, clear: updateOwnRules },
   { sign: /cannot patch .* is invalid/, clear: forceChanges },
   { sign: /pre-upgrade hooks failed/, clear: restoreMissing },
 ];
@@ -95,6 +101,25 @@ async function restoreMissing({ job: { release, context }, from, to }: Failure):
     if (!live && (await objects.create(object).catch(() => undefined))) hasRestored = true;
   }
   return hasRestored;
+}
+
+/** Helm updates webhooks last and deletes only after a success, so a broken one would refuse its own correction. */
+async function updateOwnRules(failure: Failure): Promise<boolean> {
+  const { job, error, earlier, to } = failure;
+  const { release, context } = job;
+  const namesOf = ({ metadata, webhooks }: ChartObject): unknown[] =>
+    isList(webhooks) ? webhooks.map((webhook) => valueAt(webhook, ['name'])) : [metadata.name];
+  const isBlamed = (rule: ChartObject): boolean =>
+    RULE_KINDS.test(rule.kind) && namesOf(rule).some((name) => error.complaint.includes(String(name)));
+  let hasChanged = false;
+  for (const rule of earlier.filter(isBlamed)) {
+    const wanted = to.find((object) => identityOf(object, release) === identityOf(rule, release));
+    if (wanted && changedObjects([rule], [wanted], release).length === 0) continue;
+    if (wanted) await forceChange(wanted, { ...failure, from: [rule] });
+    else await removeStrays([rule], to, release, context);
+    hasChanged = true;
+  }
+  return hasChanged;
 }
 
 async function forceChanges(failure: Failure): Promise<boolean> {

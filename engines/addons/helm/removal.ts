@@ -128,7 +128,7 @@ export async function removeStrays(
   for (const object of next) byIdentity.delete(identityOf(object, release));
   // A revision that failed may never have made an object, and then one of that name is someone else's.
   const made = (await locate([...byIdentity.values()], release, context)).filter(
-    ({ live }) => live && releaseOf(live) === nameOf(release),
+    ({ live }) => live && !live.metadata.deletionTimestamp && releaseOf(live) === nameOf(release),
   );
   const removals = await planRemovals(made, next, release, context);
   announce(removals, release, context);

@@ -213,6 +213,34 @@ describe('a release goes on once its chart and values are right', () => {
     expect(await uids()).toEqual(before);
   });
 
+  test('after its own webhook has broken, or objects that its hook needs have gone', async () => {
+    const rules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['configmaps'] }];
+    const webhook = { name: 'own.hookline.test', sideEffects: 'None', admissionReviewVersions: ['v1'], rules };
+    const scope = { objectSelector: { matchLabels: { guarded: 'yes' } } };
+    const clientConfig = { service: { name: 'none', namespace: NAMESPACE } };
+    const ref = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingWebhookConfiguration', name: 'own' };
+    const guarded = object({ ...map('guarded'), labels: { guarded: 'yes' } });
+    const account = inNamespace('v1', 'ServiceAccount', 'migrator');
+    const migration = `{{ if .Values.migrate }}${hook(map('{{ if lookup `v1` `ServiceAccount` `default` `migrator` }}fine{{ else }}No_Account{{ end }}'), 'pre-upgrade')}{{ end }}`;
+    const release = await chart(
+      'gate',
+      yaml(object(account)),
+      when('broken', yaml(object(ref, { webhooks: [{ ...webhook, ...scope, clientConfig }] }))),
+      when('fixed', yaml(guarded)),
+      migration,
+    );
+    await converge(release, { broken: true });
+    const dryRun = createKube(cluster.transport, { fieldManager: 'test', dryRun: true });
+    await expect.poll(() => dryRun.create(guarded).catch(String)).toContain('failed calling webhook');
+    await expect
+      .poll(() => converge(release, { fixed: true }).catch(String))
+      .toMatchObject({ revision: expect.any(Number) });
+    expect([await isThere(guarded), await isThere(ref)]).toEqual([true, false]);
+
+    await cluster.kube.delete(account);
+    expect((await converge(release, { migrate: true })).outcome).toBe('upgraded');
+  });
+
   test('after a pre-delete hook has failed, or its record is damaged', async () => {
     const release = await chart('stuck', configMap('stuck'), hook(map('{{ .Values.name }}'), 'pre-delete'));
     await converge(release, { name: 'Bad_Name' });

@@ -315,6 +315,17 @@ test('Helm 3 installs, renders against the cluster, upgrades and uninstalls', as
   }
   expect(outcomes).toEqual(['installed', 'kept', 'upgraded']);
   expect(JSON.parse(old.logs[0]!).msg).toBe('helm upgrade: unknown field "misspelt"');
+
+  // It takes another kind of post-renderer than Helm 4.
+  const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'old' };
+  const aggregationRule = { clusterRoleSelectors: [{ matchLabels: { old: 'true' } }] };
+  const empty = { apiVersion: role.apiVersion, kind: role.kind, metadata: { name: 'old' }, aggregationRule, rules: [] };
+  await old.release('old', { 'templates/role.yaml': JSON.stringify(empty) });
+  await convergeRelease({ ...release, values: { a: 2 } }, old.context);
+  const rules = [{ apiGroups: [''], resources: ['pods'], verbs: ['get'] }];
+  await as('kube-controller-manager').patch(role, { rules });
+  await convergeRelease({ ...release, values: { a: 3 } }, old.context);
+  expect((await cluster.kube.get(role))!.rules).toEqual(rules);
   expect([await uninstallRelease(release, old.context), await dataOf('old')]).toEqual([true, undefined]);
 });
 
