@@ -9,6 +9,7 @@ export class PauseCheck {
   readonly #bucket: Services['bucket'];
   #pauses: readonly Pause[] | undefined;
   #readAt = -Infinity;
+  #hasReadFailed = false;
 
   constructor({ bucket }: Pick<Services, 'bucket'>) {
     this.#bucket = bucket;
@@ -24,13 +25,15 @@ export class PauseCheck {
     const isListed = (): boolean | undefined =>
       this.#pauses?.some((pause) => coversHook(pause, spec.name, route.hook.name));
     // A known pause is always looked up again, so that a resume counts at once.
-    if (isListed() || now - this.#readAt >= PAUSE_TRUST_MS) {
+    if (isListed() || now - this.#readAt >= PAUSE_TRUST_MS || (mayBePaused && this.#hasReadFailed)) {
       this.#readAt = now;
       try {
         const read = async (signal: AbortSignal): Promise<string | undefined> =>
           (await this.#bucket()).read(PAUSES_KEY, signal);
         this.#pauses = pausesIn(await withTimeLimit(callLimitMs(lambda), read));
+        this.#hasReadFailed = false;
       } catch (error) {
+        this.#hasReadFailed = true;
         log.warn('cannot read which hooks are paused', { reason: messageOf(error) });
         return mayBePaused || isListed() === true;
       }

@@ -23,6 +23,8 @@ export class RetryNotes {
   /** The lane's note, if it is about this event. */
   #note: RetryNote | undefined;
   #mayExist: boolean;
+  /** The read failed, so a missing note proves nothing. */
+  #isUnknown = false;
 
   static async open(invocation: Invocation): Promise<RetryNotes> {
     const notes = new RetryNotes(invocation);
@@ -31,11 +33,10 @@ export class RetryNotes {
   }
 
   private constructor(invocation: Invocation) {
-    const { spec, route, message, attempts } = invocation;
-    const hadFailed = route.event?.type === EventType.wakeUp && route.event.data.hadFailed === true;
+    const { spec, message, attempts } = invocation;
     this.#invocation = invocation;
     this.#key = retryNoteKey(spec.name, message.record.attributes.MessageGroupId ?? '');
-    this.#mayExist = message.receives > 1 || attempts.earlier > 0 || hadFailed;
+    this.#mayExist = message.receives > 1 || attempts.earlier > 0 || hadFailed(invocation);
   }
 
   get cancelled(): RetryNote | undefined {
@@ -45,7 +46,7 @@ export class RetryNotes {
   /** A run that crashes writes nothing, so the next one tells of it before it can crash too. */
   async noteUnreportedRun(): Promise<void> {
     const { spec, message, attempts, log } = this.#invocation;
-    if (!attempts.isCounted || attempts.ofMessage === 1) return;
+    if (!attempts.isCounted || attempts.ofMessage === 1 || this.#isUnknown) return;
     const firstReceived = new Date(Number(message.record.attributes.ApproximateFirstReceiveTimestamp ?? Date.now()));
     const progress = afterUnreportedRun(this.#note, attempts.number - 1, firstReceived.toISOString());
     if (!progress) return;
@@ -69,10 +70,15 @@ export class RetryNotes {
 
   async #read(): Promise<void> {
     const { message, attempts } = this.#invocation;
-    const note = readStored(retryNoteSchema, await this.#use((bucket, signal) => bucket.read(this.#key, signal)));
+    const json = await this.#use(async (bucket, signal) => (await bucket.read(this.#key, signal)) ?? '');
+    this.#isUnknown = json === undefined;
+    const note = readStored(retryNoteSchema, json);
     const { messageId } = message.record;
-    // Each retry of a controller is a new message.
+    // Each retry of a controller is a new message. A change gives the object new attempts, but it is still failing.
     if (attempts.earlier > 0 || (note?.id ?? messageId) === messageId) this.#note = note;
+    else if (note && hadFailed(this.#invocation)) {
+      this.#note = message.receives > 1 && !note.isTimer ? note : { ...note, attempts: 0, isCancelled: undefined };
+    }
   }
 
   async #write(progress: ReturnType<typeof afterRun>, inSeconds: number, wait: Partial<RetryNote>): Promise<void> {
@@ -91,15 +97,23 @@ export class RetryNotes {
     };
     this.#note = note;
     this.#mayExist = true;
-    if (state !== 'paused' && failures > 0 && now - Date.parse(since) >= LASTING_FAILURE_SECONDS * 1000)
+    if (state !== 'paused' && failures > 1 && now - Date.parse(since) >= LASTING_FAILURE_SECONDS * 1000)
       writeToStdout(metricsLine(services.deployment, hook, { LastingFailures: 1 }, now));
     await this.#use((bucket, signal) => bucket.write(this.#key, JSON.stringify(note), signal));
   }
 
-  #use<Result>(work: (bucket: Bucket, signal: AbortSignal) => Promise<Result>): Promise<Result | undefined> {
+  async #use<Result>(work: (bucket: Bucket, signal: AbortSignal) => Promise<Result>): Promise<Result | undefined> {
     const { services, log } = this.#invocation;
-    return withTimeLimit(NOTE_MS, async (signal) => work(await services.bucket(), signal)).catch(
-      (error: unknown) => void log.debug('cannot keep the note for hookline retries', { reason: messageOf(error) }),
-    );
+    try {
+      // Loading the client can take a small Lambda as long as the request is allowed.
+      const bucket = await services.bucket();
+      return await withTimeLimit(NOTE_MS, (signal) => work(bucket, signal));
+    } catch (error) {
+      return void log.debug('cannot keep the note for hookline retries', { reason: messageOf(error) });
+    }
   }
+}
+
+function hadFailed({ route: { event } }: Invocation): boolean {
+  return event?.type === EventType.wakeUp && event.data.hadFailed === true;
 }

@@ -45,7 +45,7 @@ async function start(): Promise<void> {
   const bucket = openBucket(requiredVariable('HOOKLINE_BUCKET'));
   const deployment = requiredVariable('HOOKLINE_DEPLOYMENT');
   const receiveSeconds = Number(optionalVariable('HOOKLINE_RECEIVE_SECONDS') ?? RECEIVE_SECONDS);
-  const pauses = await followPauses(bucket, PAUSE_POLL_MS[kubeconfig ? 'dev' : 'aws'], stopping.signal);
+  const pauses = await followPauses(bucket, PAUSE_POLL_MS[kubeconfig ? 'dev' : 'aws'], log, stopping.signal);
   replica = new Replica({
     deployment,
     manifest,

@@ -1,4 +1,4 @@
-import { regularPlural } from '../../compiler/schemas/watched-kind.ts';
+import { setMaxListeners } from 'node:events';
 import { bindingsOfType } from '../../core/contract/binding-types.ts';
 import type { QueuedEvent } from '../../core/contract/event.ts';
 import type { WatchBinding } from '../../core/contract/manifest.ts';
@@ -11,7 +11,8 @@ import { loadCheckpoint, type Checkpoint } from '../../watcher/checkpoint/load.t
 import { objectRequestedEvent } from '../../watcher/events.ts';
 import type { Declared } from './find-hook.ts';
 import { OBJECT_FORMS } from './flags.ts';
-import type { Target } from './target.ts';
+import { isWordFor } from './object-name.ts';
+import { readStatus, type Target } from './target.ts';
 
 interface Candidate {
   readonly binding: WatchBinding;
@@ -26,6 +27,8 @@ export async function eventsForObject(text: string, declared: Declared, target: 
   const bindings = bindingsOfType('watch', hook.bindings).filter(takesObjects);
   if (bindings.length === 0 || hook.subject !== undefined)
     throw new UserError(`${hook.name} has no binding for added or modified objects, so run it without --object`);
+  if ((await readStatus(target))?.queues.some((queue) => queue.function === declared.spec.name && queue.starting))
+    throw new UserError(`${hook.name} gets no object until its startup is over: see hookline retries list`);
   const written = candidatesFor(text, bindings);
   const candidates = isComplete(written) ? written : await completed(written, text, declared, target);
   const objects = [...new Set(candidates.map(({ ref }) => describeRef(ref)))];
@@ -62,7 +65,8 @@ export function candidatesFor(text: string, bindings: readonly WatchBinding[]): 
 }
 
 function isKindOf({ resource: { kind, plural } }: WatchBinding, text: string): boolean {
-  return [text, regularPlural(text)].some((word) => [kind.toLowerCase(), plural].includes(word.toLowerCase()));
+  // A hook may have written the kind as its plural.
+  return isWordFor(kind, text) || text.toLowerCase() === plural || isWordFor(text, kind);
 }
 
 function isComplete(candidates: readonly Candidate[]): boolean {
@@ -95,7 +99,10 @@ function readCheckpoint({ bucket }: Target): Promise<Checkpoint> {
   // Setting a damaged checkpoint aside is the watcher's job.
   const readOnly = { ...bucket, write: () => Promise.resolve() };
   const options = { bucket: readOnly, cluster: '', log: createLogger({ write: () => undefined }) };
-  const load = (): Promise<Checkpoint> => loadCheckpoint({ ...options, signal: AbortSignal.timeout(CHECKPOINT_MS) });
+  const signal = AbortSignal.timeout(CHECKPOINT_MS);
+  // Its segments are read all at once.
+  setMaxListeners(0, signal);
+  const load = (): Promise<Checkpoint> => loadCheckpoint({ ...options, signal });
   // The watcher may delete a segment between the list and the read.
   return load().catch(load);
 }

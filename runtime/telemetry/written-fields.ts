@@ -10,20 +10,22 @@ type Field = { readonly path: string; readonly value: unknown };
 
 /** The paths that a request's body or a JSON Patch sets. If there are too many, it gives their parents. */
 export function writtenFields(body: unknown): string[] {
-  const paths = Array.isArray(body) ? patchedPaths(body) : objectPaths(body);
+  const fields = Array.isArray(body) ? patchedFields(body) : childrenOf({ path: '', value: body });
+  const paths = [...new Set(leafPaths(fields))];
   const more = paths.length > MAX_FIELDS ? [`and ${paths.length - MAX_FIELDS} more`] : [];
   return [...paths.slice(0, MAX_FIELDS).map((path) => shorten(path, MAX_PATH_LENGTH)), ...more];
 }
 
-function patchedPaths(operations: readonly ({ op?: unknown; path?: unknown } | null)[]): string[] {
-  const pointers = operations.flatMap((operation) => (operation?.op === 'test' ? [] : String(operation?.path)));
+function patchedFields(operations: readonly ({ op?: unknown; path?: unknown; value?: unknown } | null)[]): Field[] {
   const unescaped = (key: string): string => key.replaceAll('~1', '/').replaceAll('~0', '~');
-  const paths = pointers.map((pointer) => pointer.split('/').slice(1).map(unescaped).reduce(childPath, ''));
-  return [...new Set(paths)].filter((path) => !IDENTITY.test(path));
+  return operations.flatMap((operation) => {
+    const path = String(operation?.path).split('/').slice(1).map(unescaped).reduce(childPath, '');
+    return operation?.op === 'test' || IDENTITY.test(path) ? [] : { path, value: operation?.value };
+  });
 }
 
-function objectPaths(body: unknown): string[] {
-  let fields = childrenOf({ path: '', value: body });
+function leafPaths(top: readonly Field[]): string[] {
+  let fields = top;
   for (let depth = 1; depth < MAX_DEPTH; depth++) {
     const deeper = fields.flatMap((field) => (isParent(field.value) ? childrenOf(field) : field));
     // `data` or `spec` alone would say too little, so the second level is cut short instead.

@@ -84,6 +84,7 @@ test('a retry is listed with its error, and runs at once on request', async () =
   expect((await run('retries', 'list', '--error', 'LEDGER')).stdout).toMatch(
     /^\w{8} +\d+s +copy +added +ConfigMap\/default\/stuck +1\/5 +in \d+m +the ledger is locked$/m,
   );
+  expect((await run('retries', 'list', '--hook', 'cpy')).stderr).toContain('Did you mean copy?');
   expect((await run('retries', 'now')).stderr).toContain('Say what to retry');
 
   expect((await run('retries', 'now', id.slice(0, 8), '--json')).json).toEqual({ retried: [id], failed: [] });
@@ -115,6 +116,13 @@ test("a controller's retries are run and cancelled too, and go with a fix or a d
     (await run('retries', 'list', '--hook', 'accounts', '--json')).json.map(({ object }) => object);
   await expect.poll(waiting).toHaveLength(4);
 
+  // A change brings new attempts, but the failure is as old as it was.
+  const [before] = await retries('retried');
+  await dev.kube.patch(account('retried'), { metadata: { labels: { touched: 'yes' } } });
+  await expect
+    .poll(() => retries('retried'))
+    .toMatchObject([{ id: before.id, time: before.time, failures: 2, attempts: 1 }]);
+
   await dev.kube.create(object('ConfigMap', 'retried'));
   await run('retries', 'now', '--object', 'ServiceAccount/retried');
   await dev.kube.patch(account('fixed'), { metadata: { labels: { managed: 'content' } } });
@@ -123,7 +131,7 @@ test("a controller's retries are run and cancelled too, and go with a fix or a d
   expect(outcomes('retried').at(-1)).toBe('done');
 
   expect((await run('retries', 'cancel', '--hook', 'accounts')).stdout).toBe(
-    '1 event moved to the dead-letter queue.\n',
+    '1 event cancelled. hookline dlq list shows the dead letters.\n',
   );
   expect((await run('dlq', 'list', '--hook', 'accounts', '--json')).json).toMatchObject([
     { cause: 'cancelled', attempts: 1, error: { message: 'cancelled has no map' } },
@@ -173,7 +181,7 @@ test('run --object runs on the current state, and never takes a wrong name for a
   // The binding's `changes` does not see this.
   await dev.kube.patch(map('now'), { data: { note: 'fresh' } });
 
-  for (const name of ['configmap/default/now', 'default/gone', 'default/unlabelled'])
+  for (const name of ['cm/default/now', 'default/gone', 'default/unlabelled'])
     await run('run', 'copy', '--object', name);
   await expect.poll(() => dev.logs.filter(({ note }) => note)).toMatchObject([{ note: 'fresh', type: /modified$/ }]);
   await expect.poll(() => runsOf('gone')).toMatchObject([{ outcome: 'skipped', reason: 'There is no such object' }]);
@@ -203,8 +211,8 @@ test('history says which run wrote which fields, and holds no value', async () =
     fields: ['stringData["db.password"]'],
   });
 
-  expect(await history('ConfigMap/source')).toMatchObject([{ ...cause, writes: { length: 61 } }]);
-  expect(await history('Secret/default/source-59')).toMatchObject([{ ...cause, writes: [applied('source-59')] }]);
+  expect(await history('cm/source')).toMatchObject([{ ...cause, writes: { length: 61 } }]);
+  expect(await history('secrets/default/source-59')).toMatchObject([{ ...cause, writes: [applied('source-59')] }]);
   expect((await run('history', 'secret/source-0')).stdout.split('\n').slice(1)).toEqual([
     expect.stringMatching(/^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d +copy.maps +added ConfigMap\/default\/source +1 +done$/),
     '  apply Secret/default/source-0: stringData["db.password"]',

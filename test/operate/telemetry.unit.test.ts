@@ -156,7 +156,7 @@ test('status names a hook that keeps failing, from a note of the first version',
   const bucket = { list: async () => ['a', 'b'], read: async () => json };
   const spec = functionSpec('f', []);
   const now = Date.parse('2026-12-01T10:00:07Z');
-  const failing = [failingReport(spec, await readNotes(bucket, spec, now))];
+  const failing = [failingReport(spec, await readNotes(bucket, spec, now), now)];
   const problems = problemsOf({ failing, queues: [], retainedQueues: [], deadLetters: { count: 0 }, unread: [] }, now);
   expect(problems).toContainEqual({
     code: 'hook-failing',

@@ -153,6 +153,8 @@ test('a prompt event of its own revision runs with no AWS client', async () => {
 describe('a pause', () => {
   const PAUSES = readFileSync(new URL('../fixtures/formats/pauses-v1.json', import.meta.url), 'utf8');
 
+  const flagged = (record) => ({ ...record, messageAttributes: { paused: { stringValue: 'true' } } });
+
   test('holds an event that was queued before it, and costs it no attempt', async () => {
     const { send, instance, receive, bucket, hidden } = await deployment(NEW);
     await send(NEW, 'kept');
@@ -181,8 +183,20 @@ describe('a pause', () => {
     const { take, run } = instance(NEW);
     for (let events = 0; events < 3; events++) await take(late);
     expect([run.mock.calls.length, read.mock.calls.filter(([key]) => key === PAUSES_KEY).length]).toEqual([3, 1]);
-    await take({ ...record, messageAttributes: { ...record.messageAttributes, paused: { stringValue: 'true' } } });
+    await take(flagged(record));
     expect(run).toHaveBeenCalledTimes(3);
+  });
+
+  test('holds flagged events while the bucket is down, whatever it read before', async () => {
+    const { send, instance, receive, bucket } = await deployment(NEW);
+    await send(NEW, 'kept');
+    const { take, run } = instance(NEW);
+    const record = flagged(await receive());
+    await take(record);
+    vi.setSystemTime(Date.now() + 6000);
+    vi.spyOn(bucket, 'read').mockRejectedValue(new Error('down'));
+    for (let events = 0; events < 3; events++) expect(await take(record)).toMatchObject({ leaves: false });
+    expect(run).toHaveBeenCalledTimes(1);
   });
 });
 
@@ -466,7 +480,7 @@ describe('a run that fails', () => {
   test('leaves a note for status until its lane has moved on, unless it asked for its retry', async () => {
     const patient = specOf('r', ['kept'], 9);
     const { send, instance, bucket } = await deployment(patient);
-    const read = async (now = Date.now()) => failingReport(patient, await readNotes(bucket, patient, now));
+    const read = async (now = Date.now()) => failingReport(patient, await readNotes(bucket, patient, now), now);
     await send(patient, 'kept');
     await instance(patient, failing).take();
     expect(isLasting((await read())!, Date.now())).toBe(false);
@@ -493,6 +507,16 @@ describe('a run that fails', () => {
     expect(counted).toEqual([0, 0, 1]);
   });
 
+  test('is not taken for a crash when its note cannot be read', async () => {
+    const patient = specOf('r', ['kept'], 9);
+    const { send, instance, bucket, lines } = await deployment(patient);
+    await send(patient, 'kept');
+    await instance(patient, failing).take();
+    vi.spyOn(bucket, 'read').mockRejectedValueOnce(new Error('slow'));
+    expect(await instance(patient).take()).toMatchObject({ outcome: 'done', attempt: 2 });
+    expect(lines.join()).not.toContain('without a report');
+  });
+
   test('by a crash is noted by the next run, before that can crash too', async () => {
     const patient = specOf('r', ['kept'], 9);
     const { send, instance, receive, bucket } = await deployment(patient);
@@ -504,7 +528,7 @@ describe('a run that fails', () => {
     expect(during.notes).toMatchObject([
       { state: 'unreported', failures: 1, reason: expect.stringContaining('crashed') },
     ]);
-    expect(isLasting(failingReport(patient, during)!, Date.now())).toBe(true);
+    expect(isLasting(failingReport(patient, during, Date.now())!, Date.now())).toBe(true);
     // Making it visible now would start a second run beside this one.
     expect(during.notes[0].receiptHandle).toBeUndefined();
     expect((await read()).notes).toEqual([]);

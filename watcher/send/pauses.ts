@@ -1,5 +1,8 @@
 import type { Bucket } from '../../core/aws/bucket.ts';
 import { PAUSES_KEY, pausesIn, type Pause } from '../../core/contract/pause.ts';
+import type { Logger } from '../../core/lib/log.ts';
+import { describeAwsError } from '../aws-error.ts';
+import { FailureTracker } from '../failure-tracker.ts';
 import { endsWithin, pause } from '../pause.ts';
 
 const READ_MS = 2000;
@@ -8,16 +11,21 @@ const READ_MS = 2000;
 export async function followPauses(
   bucket: Pick<Bucket, 'read'>,
   intervalMs: number,
+  log: Logger,
   signal: AbortSignal,
 ): Promise<() => readonly Pause[]> {
   let pauses: readonly Pause[] = [];
-  // After a failure the last list stands. The checkpoints' log already says when the bucket is out of reach.
+  // After a failure the last list stands.
+  const failures = new FailureTracker((reason) => log.warn('cannot read which hooks are paused; retrying', { reason }));
   const read = (): Promise<unknown> =>
     endsWithin(
       READ_MS,
       bucket.read(PAUSES_KEY, AbortSignal.timeout(READ_MS)).then(
-        (json) => (pauses = pausesIn(json)),
-        () => undefined,
+        (json) => {
+          pauses = pausesIn(json);
+          failures.clear();
+        },
+        (error: unknown) => failures.note(describeAwsError(error)),
       ),
     );
   async function poll(): Promise<void> {

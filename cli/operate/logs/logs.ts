@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { RUN_UNREPORTED } from '../../../core/contract/log-messages.ts';
 import { coversHook } from '../../../core/contract/pause.ts';
 import { interruptionSignal } from '../../../core/process/interruption.ts';
 import { dateAndTime, formatLogLine } from '../../display/log-line.ts';
 import { painterFor } from '../../terminal.ts';
 import { findScope } from '../find-hook.ts';
 import type { TargetFlags } from '../flags.ts';
-import { isNamedBy } from '../object-name.ts';
+import { mayMean } from '../object-name.ts';
 import { namedTargetRef } from '../open-target.ts';
 import { ageText, printJsonLine } from '../output.ts';
 import { objectOf, readLines, termsFor, type ReadLine } from './read.ts';
@@ -34,7 +35,7 @@ export async function logs(name: string | undefined, flags: LogsFlags): Promise<
   const keeps = ({ id, record }: ReadLine): boolean =>
     !printed.has(id) &&
     (!scope || typeof record.hook !== 'string' || coversHook(scope, scope.function, record.hook)) &&
-    (object === undefined || isNamedBy(objectOf(record), object));
+    (object === undefined || mayMean(objectOf(record), object));
 
   // The target is looked up each time, so that following outlasts a deploy.
   const printNew = (): Promise<number> =>
@@ -48,6 +49,8 @@ export async function logs(name: string | undefined, flags: LogsFlags): Promise<
         if (json) printJsonLine({ function: line.function, ...line.record });
         else if (text !== undefined) console.log(text);
       }
+      if (object !== undefined && lines.some(({ record }) => record.msg === RUN_UNREPORTED))
+        console.error('The report of a crash names no object. To see it, leave out --object.');
       // A line can arrive after later ones, so each reading overlaps the last.
       since = Math.max(since, began - target.timing.logLagMs);
       for (const [id, time] of printed) if (time < since) printed.delete(id);

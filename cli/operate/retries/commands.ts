@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reconciledBinding } from '../../../core/contract/inbox.ts';
 import type { FunctionSpec } from '../../../core/contract/manifest.ts';
-import { coversHook, pausedName } from '../../../core/contract/pause.ts';
+import { coversHook, pausedName, type Pause } from '../../../core/contract/pause.ts';
 import { retryNoteSchema, type RetryNote } from '../../../core/contract/retry-note.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { readStored } from '../../../core/lib/stored-json.ts';
@@ -10,9 +10,10 @@ import { objectRequestedEvent } from '../../../watcher/events.ts';
 import { count } from '../../display/manifest.ts';
 import { shortId } from '../dlq/display.ts';
 import { checkChoice, checkIds, matches, type Filter } from '../dlq/filter.ts';
+import { findScope } from '../find-hook.ts';
 import type { TargetFlags } from '../flags.ts';
 import { withTarget } from '../open-target.ts';
-import { printJson, reportError, say } from '../output.ts';
+import { printJson, reportError, say, warn } from '../output.ts';
 import { enqueue } from '../request-run.ts';
 import { readManifest, readPauses, type Target } from '../target.ts';
 import { makeVisible, readNotes, withConnection, type StoredNote } from './notes.ts';
@@ -26,6 +27,7 @@ interface Waiting {
   readonly retry: Retry;
   readonly note: StoredNote;
   readonly spec: FunctionSpec;
+  readonly pause: Pause | undefined;
 }
 
 interface Selection {
@@ -49,9 +51,7 @@ export function list(flags: RetriesFlags): Promise<void> {
 export function now(flags: RetriesFlags): Promise<void> {
   return withSelection('retry', flags, async (selection) => {
     const { target } = selection;
-    const pauses = await readPauses(target);
-    await forEachChosen(selection, 'retried', flags, async ({ note, spec }) => {
-      const pause = pauses.find((each) => coversHook(each, spec.name, note.hook));
+    await forEachChosen(selection, 'retried', flags, async ({ note, spec, pause }) => {
       if (pause) throw new Error(`It is paused. Run hookline resume ${pausedName(pause)}`);
       if (!note.isTimer && note.receiptHandle === undefined)
         throw new Error(`It may be running. If it crashes again, it returns by itself at ${note.retryAt}`);
@@ -64,6 +64,9 @@ export function now(flags: RetriesFlags): Promise<void> {
 export function cancel(flags: RetriesFlags): Promise<void> {
   return withSelection('cancel', flags, (selection) =>
     forEachChosen(selection, 'cancelled', flags, async (waiting) => {
+      const { id, attempts, maxAttempts = Infinity } = waiting.retry;
+      if (waiting.note.isTimer && attempts >= maxAttempts)
+        warn(`${shortId({ id })} has had its dead letter already and gets no other, but its retries end`);
       let deadline: number | undefined;
       while (await withConnection(() => markCancelled(waiting, selection.target))) {
         if (Date.now() > (deadline ??= Date.now() + CANCEL_WAIT_MS))
@@ -107,21 +110,26 @@ async function withSelection(
   await withTarget(flags, async (target) => {
     const manifest = await readManifest(target);
     if (!manifest) throw new UserError(`The watcher of ${target.name} has yet to list its hooks: see hookline status`);
+    const scope = flags.hook === undefined ? undefined : await findScope(flags.hook, target);
+    const pauses = await readPauses(target);
     const specs = manifest.functions.filter(({ name }) => target.queueUrls.has(name));
-    const byFunction = await Promise.all(specs.map((spec) => waitingIn(spec, target)));
+    const byFunction = await Promise.all(specs.map((spec) => waitingIn(spec, target, pauses)));
     const all = byFunction.flat().sort((a, b) => a.retry.time.localeCompare(b.retry.time));
     const retries = all.map(({ retry }) => retry);
     checkIds(retries, flags.ids, 'retry', 'retries list');
     const time = Date.now();
     const noneText = all.length > 0 ? `No retry matches, of ${all.length} that wait.` : 'No event waits for a retry.';
-    await work({ target, chosen: all.filter(({ retry }) => matches(retry, flags, time)), noneText });
+    const isChosen = ({ retry }: Waiting): boolean =>
+      (!scope || coversHook(scope, retry.function, retry.hook)) && matches(retry, { ...flags, hook: undefined }, time);
+    await work({ target, chosen: all.filter(isChosen), noneText });
   });
 }
 
-async function waitingIn(spec: FunctionSpec, { bucket }: Target): Promise<Waiting[]> {
+async function waitingIn(spec: FunctionSpec, { bucket }: Target, pauses: readonly Pause[]): Promise<Waiting[]> {
   return (await readNotes(bucket, spec, Date.now())).notes.flatMap((note) => {
     const retry = retryOf(spec, note);
-    return retry ? [{ retry, note, spec }] : [];
+    const pause = pauses.find((each) => coversHook(each, spec.name, note.hook));
+    return retry ? [{ retry: pause ? { ...retry, state: 'paused' } : retry, note, spec, pause }] : [];
   });
 }
 
@@ -137,7 +145,7 @@ async function forEachChosen(
   const ids = results.flatMap(({ id, reason }) => (reason ? [] : id));
   const failed = results.filter(({ reason }) => reason);
   for (const fault of failed) reportError(`${shortId(fault)} was not ${done}: ${fault.reason}`);
-  const outcome = done === 'retried' ? 'to be run now' : 'moved to the dead-letter queue';
+  const outcome = done === 'retried' ? 'to be run now' : 'cancelled. hookline dlq list shows the dead letters';
   if (json) printJson({ [done]: ids, failed });
   else say(chosen.length > 0 ? `${count(ids.length, 'event')} ${outcome}.` : noneText);
 }

@@ -15,16 +15,30 @@ export interface FailingReport extends Pick<
 }
 
 /** Undefined if no lane of the function is failing. */
-export function failingReport(spec: FunctionSpec, { notes, unread }: Notes): FailingReport | undefined {
+export function failingReport(spec: FunctionSpec, { notes, unread }: Notes, now: number): FailingReport | undefined {
   // Modules report their failures by module, unless they crash.
   const failing = notes.filter(({ state }) => state === 'unreported' || (state === 'failed' && !spec.converges));
-  const [longest] = failing.toSorted((a, b) => a.since.localeCompare(b.since));
+  const lasting = failing.filter((note) => isLasting(note, now));
+  const [longest] = (lasting.length > 0 ? lasting : failing).toSorted((a, b) => a.since.localeCompare(b.since));
   if (!longest) return undefined;
   const { state, hook, subject, failures, since, retryAt, reason } = longest;
-  return { function: spec.name, lanes: failing.length + unread, state, hook, subject, failures, since, retryAt, reason };
+  return {
+    function: spec.name,
+    lanes: failing.length + unread,
+    state,
+    hook,
+    subject,
+    failures,
+    since,
+    retryAt,
+    reason,
+  };
 }
 
 /** One conflict and its retry are no reason to call a deployment unhealthy. A crash is. */
-export function isLasting({ state, failures, since }: FailingReport, now: number): boolean {
+export function isLasting(
+  { state, failures, since }: Pick<RetryNote, 'state' | 'failures' | 'since'>,
+  now: number,
+): boolean {
   return state === 'unreported' || failures >= LASTING_FAILURES || now - Date.parse(since) >= LASTING_MS;
 }

@@ -12,7 +12,7 @@ import { stallBegin } from './stall.ts';
 import { webhookReports, type WebhookReport } from './webhooks.ts';
 
 /** In an outage every lane has a note, and they all say the same. */
-const MAX_NOTES_READ = 100;
+const MAX_NOTES_READ = 1000;
 
 export interface QueueReport extends QueueDepth {
   readonly function?: string;
@@ -111,7 +111,7 @@ export async function observe(target: Target): Promise<Observation> {
     manifest,
     modules,
     webhooks,
-    failing: waits.flatMap(({ spec, notes }) => (notes && failingReport(spec, notes)) ?? []),
+    failing: waits.flatMap(({ spec, notes }) => (notes && failingReport(spec, notes, Date.now())) ?? []),
     paused,
     stalled: stalled.flat(),
     queues: queues.flat().map(withAge),
