@@ -60,11 +60,15 @@ function interval(duration: string): NextTick {
 /** How many values each of the six fields has. */
 const FIELD_SIZES = [60, 60, 24, 31, 12, 7];
 
-/** In cron, a step past its field's end leaves only the first value, so 90 minutes mean hourly. Croner refuses it. */
-function withStepsInRange(fields: readonly string[]): string[] {
+/** Rewrites what shell-operator's cron accepts and Croner does not. A step past a field's end leaves its first value. */
+function forCroner(fields: readonly string[]): string[] {
   return fields.map((field, index) => {
     const size = FIELD_SIZES.slice(-fields.length)[index]!;
-    return field.replace(/(?<=\/)\d+/g, (step) => String(Math.min(Number(step), size)));
+    const items = field
+      .split(',')
+      .filter(Boolean)
+      .map((item) => item.replace(/^\*-\w+/, '*').replace(/(?<=^|[-/])\+(?=\d)/g, ''));
+    return (items.join(',') || field).replace(/(?<=\/)\d+/g, (step) => String(Math.min(Number(step), size)));
   });
 }
 
@@ -79,7 +83,7 @@ function cron(fields: readonly string[], timezone: string): NextTick {
   const domAndDow = [fields.at(-3)!, fields.at(-1)!].some((field) => /(^|,)[*?]/.test(field));
   let calendar: Cron;
   try {
-    calendar = new Cron(withStepsInRange(fields).join(' '), { timezone, domAndDow, sloppyRanges: true });
+    calendar = new Cron(forCroner(fields).join(' '), { timezone, domAndDow, sloppyRanges: true });
   } catch (error) {
     throw new Error(`"${pattern}" is not a schedule: ${messageOf(error).replace(/^Cron\w+: /, '')}`, { cause: error });
   }

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
-import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
 import { choices } from '../lib/choices.ts';
 import { UserError } from '../lib/user-error.ts';
+import { yamlDocuments } from '../lib/yaml/read.ts';
+import { YamlError } from '../lib/yaml/scanner.ts';
 
 /** The `cluster` and `user` entries of a kubeconfig, in its own field names. */
 export interface CurrentContext {
@@ -26,25 +27,19 @@ const COMMON_MISTAKES: readonly [RegExp, string][] = [
   [/^```/m, 'take out the ``` lines'],
   [/^ *\t/m, 'indent with spaces, not tabs'],
   [/\u00A0/, 'it has a no-break space'],
-  [/\r(?!\n)/, 'its lines end with CR alone'],
   [/^\s*\/\//m, 'a comment starts with #, not //'],
 ];
 
-/** The first document. The parser's own messages are left out, since they quote text that may hold a token. */
+/** The first document. No error quotes the text, which may hold a token. */
 export function parseKubeconfig(text: string, origin: string): unknown {
-  const [document] = parseAllDocuments(text, { uniqueKeys: false, merge: true, logLevel: 'error' });
-  if (!document) throw new UserError(`${origin} is empty`);
-  const [fault] = document.errors;
-  if (fault) {
-    const cause =
-      COMMON_MISTAKES.find(([pattern]) => pattern.test(text))?.[1] ?? fault.code.toLowerCase().replaceAll('_', ' ');
-    throw new UserError(`${origin}: line ${fault.linePos?.[0].line}: not valid YAML: ${cause}`);
-  }
   try {
-    return document.toJS();
-  } catch {
-    throw new UserError(`${origin}: not valid YAML: a value starts with *, and is no alias. Put it in quotes`);
+    for (const document of yamlDocuments(text)) return document;
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    const cause = COMMON_MISTAKES.find(([pattern]) => pattern.test(text))?.[1] ?? error.problem;
+    throw new UserError(`${origin}: line ${error.line}: not valid YAML: ${cause}`);
   }
+  throw new UserError(`${origin} is empty`);
 }
 
 /** What the current context uses, less its empty fields. Relative paths are made absolute from `folder`, if given. */

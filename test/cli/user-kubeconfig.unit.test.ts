@@ -34,9 +34,9 @@ test.each(['utf8', 'utf16le'] as const)(
 );
 
 test.each([
-  ['a: 1\ntoken: "secret', /config: line 2: not valid YAML: missing char$/],
+  ['a: 1\ntoken: "secret', /config: line 2: not valid YAML: a quote is not closed$/],
   ['a:\n\tb: 1', /line 2: not valid YAML: indent with spaces, not tabs$/],
-  ['token: *secret', /is no alias. Put it in quotes$/],
+  ['token: *secret', /names no anchor: put it in quotes$/],
   ['\n', /config is empty$/],
   ['clusters: { name: a }', /is not a kubeconfig: clusters/],
   [KUBECONFIG.replace('current-context: second', ''), /has no current-context/],

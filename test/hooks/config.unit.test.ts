@@ -219,3 +219,19 @@ describe('kinds newer than the table', () => {
     await expect(parse(watching({ kind: 'Gang', apiVersion: 'bunch/v1' }))).rejects.toThrow('check both');
   });
 });
+
+test('v0 takes a bare number or boolean for text', async () => {
+  const text = `onKubernetesEvent:
+- {kind: Pod, name: 12345, objectName: 2024, allowFailure: yes, selector: {matchLabels: {any: true, release: 2}},
+  namespaceSelector: {matchNames: [7], any: false}}`;
+  expect(await firstOf(text)).toMatchObject({
+    name: '12345',
+    allowFailure: true,
+    watch: { names: ['2024'], labels: 'any=true,release=2', namespaces: ['7'] },
+  });
+});
+
+test('an empty nameSelector and a negative interval restrict nothing', async () => {
+  const { config } = await parse({ ...watching({ nameSelector: {} }), settings: { executionMinInterval: '-1s' } });
+  expect([config.bindings[0].watch.names, config.rate]).toEqual([undefined, undefined]);
+});

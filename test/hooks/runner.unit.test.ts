@@ -124,6 +124,7 @@ describe('output files', () => {
         { name: 'level', set: 0, action: 'add', value: 9 },
         ...[1, 2].map((value) => ({ name: 'seconds', action: 'observe', value, buckets: [1] })),
         { name: 'unknown', action: 'multiply' },
+        { name: 'both', add: 1, set: 1 },
         { group: 'g', action: 'expire' },
       ).map(({ name, labels, values }) => [name, labels, values]),
     ).toEqual([
@@ -149,7 +150,6 @@ describe('output files', () => {
     [{ name: 'n', add: 1, labels: { code: 200 } }, 'item 1: labels.code'],
     [{ name: 'n', action: 'set' }, 'set needs a name and a value'],
     [{ name: 'n', action: 'observe', value: 1 }, 'observe needs buckets'],
-    [{ name: 'n', add: 1, set: 1 }, 'has both'],
     [{ name: 'n', add: 1, labels: { n: 'x' } }, '"n" is taken'],
   ])('the metric %j fails the run', (item, message) => {
     expect(() => metrics(item)).toThrow(message);

@@ -28,6 +28,8 @@ export interface Launch extends Pick<HookDetails, 'env'> {
   readonly file: string;
   readonly args?: readonly string[];
   readonly cwd?: string;
+  /** What asks it for its configuration. Default: `--config`. */
+  readonly configArgs?: readonly string[];
   /** The timeout that the project sets for the program. */
   readonly timeoutSeconds?: number | undefined;
 }
@@ -84,7 +86,7 @@ async function runWithConfigFlag(
   workspace: Workspace,
   seconds: number,
 ): Promise<string> {
-  const { file, args = [], cwd = workspace.root } = launch;
+  const { file, args = [], configArgs = ['--config'], cwd = workspace.root } = launch;
   const runDir = await mkdtemp(join(workspace.dir, 'config-'));
   const env = hookEnvironment({ env: launch.env, awsCredentials: false }, workspace, runDir);
   await mkdir(dirname(kubeconfigPath(runDir)));
@@ -97,7 +99,7 @@ async function runWithConfigFlag(
   let stderr = '';
   const ending = await execute({
     file,
-    args: [...args, '--config'],
+    args: [...args, ...configArgs],
     cwd,
     env,
     runDir,
@@ -117,5 +119,7 @@ async function runWithConfigFlag(
     .replaceAll(workspace.root, '')
     .trim()
     .replace(/\s*\n\s*/g, ' | ');
-  throw new ProjectError([{ file: hookFile, field: '--config', message: said ? `${failure}: ${said}` : failure }]);
+  throw new ProjectError([
+    { file: hookFile, field: configArgs.join(' '), message: said ? `${failure}: ${said}` : failure },
+  ]);
 }

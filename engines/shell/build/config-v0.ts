@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { structuredSelector } from '../../../compiler/schemas/bindings.ts';
 import { fields, objectName, parsedAt, isRecord } from '../../../compiler/schemas/parts.ts';
 import { closest } from '../../../core/lib/suggest.ts';
+import { bareAsText } from '../../../core/lib/yaml/scalars.ts';
 import * as parts from './config-parts.ts';
 import { resourceOf } from './kinds.ts';
 
@@ -14,6 +15,19 @@ function respelled(value: unknown, names: readonly string[]): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [spell(key), item]));
 }
 
+/** Go makes text of a bare number or boolean wherever it wants text, which is in all but two fields. */
+function withText(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withText);
+  if (!isRecord(value)) return bareAsText(value);
+  const read = ([key, each]: [string, unknown]): [string, unknown] => {
+    if (/^matchLabels$/i.test(key) && isRecord(each)) {
+      return [key, Object.fromEntries(Object.entries(each).map(([label, text]) => [label, bareAsText(text)]))];
+    }
+    return [key, /^(allowFailure|any)$/i.test(key) ? each : withText(each)];
+  };
+  return Object.fromEntries(Object.entries(value).map(read));
+}
+
 /** v0 ignores unknown keys. They are returned as warnings, since a misspelt selector selects everything. */
 function item<Shape extends z.ZodRawShape>(
   shape: Shape,
@@ -24,7 +38,7 @@ function item<Shape extends z.ZodRawShape>(
     return [key, `is not a field, and is ignored${meant ? `: did you mean ${meant}?` : ''}`];
   };
   return z
-    .preprocess((value) => respelled(value, known), z.looseObject(shape))
+    .preprocess((value) => respelled(withText(value), known), z.looseObject(shape))
     .transform((value) => {
       const unknown = Object.keys(value).filter((key) => !known.includes(key));
       return { ...value, notes: Object.fromEntries(unknown.map(noteOn)) };

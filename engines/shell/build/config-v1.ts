@@ -30,7 +30,10 @@ const schedule = fields({ ...common, crontab: parts.crontab }).transform(({ cron
 /** Also takes the bare list that shell-operator's manual shows. */
 function nameSelector(names: z.ZodType<string[] | undefined>): z.ZodType<string[] | undefined> {
   return z
-    .preprocess((value) => (Array.isArray(value) ? { matchNames: value } : value), fields({ matchNames: names }))
+    .preprocess(
+      (value) => (Array.isArray(value) ? { matchNames: value } : value),
+      fields({ matchNames: names.optional() }),
+    )
     .transform(({ matchNames }) => matchNames);
 }
 
@@ -96,7 +99,8 @@ const kubernetes = fields({
 
 const settings = fields({
   executionMinInterval: z
-    .preprocess((value) => (value === 0 || value === '0' ? '0s' : value), z.string())
+    // To shell-operator, an interval that is not positive means no limit.
+    .preprocess((value) => (/^(0$|-\d)/.test(String(value)) ? '0s' : value), z.string())
     .transform(parsedBy(parseDurationMs))
     .refine(
       (ms) => ms <= MAX_DELAY_SECONDS * 1000,

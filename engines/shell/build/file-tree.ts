@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BundleFile } from '../../../compiler/programs.ts';
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import { CATALOG_FILE, ROOT_FOLDER, type Layout } from '../common/catalog.ts';
 import { readMounts, type RootFile } from './read-files.ts';
 
@@ -37,7 +38,7 @@ export async function fileTreeOf(own: readonly RootFile[], mounts: string[], nam
 /** The tree's part of a bundle, with the catalog from which the runtime lays it out. */
 export function bundleFilesOf({ files }: FileTree, catalog: Layout): BundleFile[] {
   return [
-    { path: CATALOG_FILE, content: JSON.stringify(catalog) },
+    { path: CATALOG_FILE, content: exactJson(catalog) },
     ...[...files.values()].map((file) => ({ path: `${ROOT_FOLDER}/${file.path}`, content: deployedContent(file) })),
   ];
 }

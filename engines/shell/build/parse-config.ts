@@ -2,8 +2,8 @@ import { ProjectError, type Fault } from '../../../compiler/faults.ts';
 import { isRecord } from '../../../compiler/schemas/parts.ts';
 import { validate } from '../../../compiler/schemas/validate.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import type { HookConfig } from '../common/catalog.ts';
-import { yamlDocuments } from '../common/yaml.ts';
 import { v0Schema } from './config-v0.ts';
 import { v1Schema } from './config-v1.ts';
 import { webhooksShape } from './config-webhooks.ts';
@@ -49,10 +49,9 @@ export async function checkConfig(file: string, written: Record<string, unknown>
 export function readDocument(file: string, text: string): Record<string, unknown> {
   let problem = 'does not print an object: print JSON or YAML such as {"configVersion": "v1", "onStartup": 1}';
   try {
-    // JSON may be indented with tabs, and YAML may not.
-    const spaced = /^\s*\{/.test(text) ? text.replace(/^[\t ]+/gm, ' ') : text;
-    const [first] = yamlDocuments(spaced, { yesAndNo: true });
+    const [first] = yamlDocuments(text, { yesAndNo: true });
     if (isRecord(first)) return withoutNulls(first) as Record<string, unknown>;
+    if (text.includes('\u00A0')) problem = 'does not print an object, and has a no-break space: type a plain one';
   } catch (error) {
     problem = `prints neither JSON nor YAML: ${messageOf(error)}`;
   }

@@ -7,7 +7,7 @@ import type { Rule } from '../../../core/contract/manifest.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { closest } from '../../../core/lib/suggest.ts';
 import { decodeText } from '../../../core/lib/text.ts';
-import { yamlDocuments } from '../common/yaml.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import type { RootFile } from './read-files.ts';
 
 const words = z.array(z.string()).nullish();

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { parseExactJson } from '../../../core/lib/exact-json.ts';
 import { CATALOG_FILE, JQ_SCRIPT, ROOT_FOLDER, type Layout } from '../common/catalog.ts';
 import { createWorkspace, removeEarlierWorkspaces, type Workspace } from '../common/workspace.ts';
 
@@ -7,7 +8,7 @@ import { createWorkspace, removeEarlierWorkspaces, type Workspace } from '../com
 export async function openBundle<Catalog extends Layout>(bundleDir: string): Promise<Catalog> {
   // Lambda keeps /tmp when it replaces a process that crashed.
   if (process.env.LAMBDA_TASK_ROOT) await removeEarlierWorkspaces();
-  return JSON.parse(await readFile(join(bundleDir, CATALOG_FILE), 'utf8')) as Catalog;
+  return parseExactJson(await readFile(join(bundleDir, CATALOG_FILE), 'utf8')) as Catalog;
 }
 
 export function unpackBundle(bundleDir: string, layout: Layout): Promise<Workspace> {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Logger } from '../../../core/lib/log.ts';
+import { approximated } from '../../../core/lib/rounded-numbers.ts';
 import { embeddedMetricLines, type MetricUnit } from '../../../core/contract/metrics.ts';
 import { dimensionValue, hookDimensions, USER_METRIC_NAMESPACE } from '../../../core/contract/telemetry.ts';
 import type { Services } from '../../../runtime/services/services.ts';
@@ -34,11 +35,13 @@ const operationSchema = z
   })
   .transform(({ add, set, ...written }, context) => {
     const fault = (message: string): void => context.addIssue({ code: 'custom', message });
-    const action = typeof add === 'number' ? 'add' : typeof set === 'number' ? 'set' : (written.action ?? '');
-    const value = add ?? set ?? written.value;
+    // With both shorthands, neither counts.
+    const short =
+      (typeof add === 'number') !== (typeof set === 'number') ? (typeof add === 'number' ? 'add' : 'set') : undefined;
+    const action = short ?? written.action ?? '';
+    const value = short ? (add ?? set) : written.value;
     const { name, buckets, group } = written;
     const keys = Object.keys(written.labels ?? {});
-    if (typeof add === 'number' && typeof set === 'number') fault('has both add and set');
     if (action === 'observe' && !buckets) fault('observe needs buckets');
     if (action !== 'expire' && ACTIONS.includes(action) && !(name && typeof value === 'number')) {
       fault(`${action} needs a name and a value`);
@@ -53,7 +56,7 @@ const operationSchema = z
 export function parseMetrics(text: string, log: Logger): Series[] {
   const stream = parseJsonObjects(text);
   if ('faultLine' in stream) throw invalidFile('METRICS_PATH', jsonStreamFault(text, stream.faultLine));
-  const operations = checkItems('METRICS_PATH', operationSchema, stream.values);
+  const operations = checkItems('METRICS_PATH', operationSchema, approximated(stream.values));
   const series = new Map<string, Series>();
   let skipped = 0;
   for (const { action, name, value, group, ...operation } of operations) {

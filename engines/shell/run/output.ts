@@ -1,4 +1,4 @@
-import { parseJson } from '../../../core/lib/json.ts';
+import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
 import type { StreamName } from '../../../core/process/execute.ts';
 import type { Logger, LogLevel } from '../../../core/lib/log.ts';
 
@@ -75,12 +75,12 @@ export class HookOutput {
     if (!record) return this.#log.info(this.#cut(text), { output });
 
     const { level, msg, time, ...rest } = record;
-    const json = JSON.stringify(rest);
+    const json = exactJson(rest);
     const fields =
       json.length > MAX_LINE_LENGTH
         ? { hook_truncated: this.#cut(json) }
         : Object.fromEntries(Object.entries(rest).map(([key, value]) => [`hook_${this.#mask(key)}`, value]));
-    const message = typeof msg === 'string' ? msg : (JSON.stringify(msg) ?? 'hook result');
+    const message = typeof msg === 'string' ? msg : msg === undefined ? 'hook result' : exactJson(msg);
     const known = typeof level === 'string' ? LEVELS.get(level.toLowerCase()) : undefined;
     this.#log[known ?? 'info'](this.#cut(message), { output, ...fields });
   }
@@ -91,5 +91,9 @@ export class HookOutput {
 }
 
 function parseObject(text: string): Record<string, unknown> | undefined {
-  return text.startsWith('{') ? (parseJson(text) as Record<string, unknown> | undefined) : undefined;
+  try {
+    return text.startsWith('{') ? (parseExactJson(text) as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
 }
