@@ -31,8 +31,8 @@ export interface ThrowAwayCluster extends Administrator {
   readonly kubeconfigPath: string;
   readonly programs: ClusterPrograms;
   readonly etcdUrl: string;
-  /** Kills the API server and starts another on the same data, to see how clients cope. */
-  readonly restartApiServer: () => Promise<void>;
+  /** Kills the API server and starts another on the same data, to see how clients cope. It waits for `meanwhile`. */
+  readonly restartApiServer: (meanwhile?: () => Promise<unknown>) => Promise<void>;
   readonly stop: () => Promise<void>;
 }
 
@@ -94,8 +94,9 @@ async function start(programs: ClusterPrograms, options: ThrowAwayOptions): Prom
     }
     failed.signal.throwIfAborted();
     failed.signal.addEventListener('abort', () => options.onFailure?.(failed.signal.reason as Error));
-    const restartApiServer = async (): Promise<void> => {
+    const restartApiServer: ThrowAwayCluster['restartApiServer'] = async (meanwhile) => {
       await end(apiServer);
+      await meanwhile?.();
       apiServer = run(programs.apiServer, flags.apiServerFlags(ports));
       await ready();
     };

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ATTEMPTS } from './handlers.ts';
 import { runChaos } from './run.ts';
 
 // Only `npm run chaos` fails on `overdue`, which is a matter of speed.
@@ -10,6 +11,8 @@ test('under every fault, nothing is lost, out of order or wrongly dead-lettered'
   expect([...lost, ...outOfOrder, ...wronglyDeadLettered, ...wronglySent, ...wrongChildren]).toEqual([]);
   expect(facts).toMatchObject({ changes: 900, watcherExits: 0 });
   expect(facts.terms).toBeGreaterThanOrEqual(5);
+  expect(facts.mostRunsInOutage).toBeGreaterThanOrEqual(ATTEMPTS);
+  expect(facts.mostThrottles).toBeGreaterThan(ATTEMPTS);
   for (const fact of [
     'relists',
     'awsFaults',

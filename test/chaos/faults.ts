@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ATTEMPTS } from './handlers.ts';
 import type { Rig } from './rig.ts';
-import { until } from './waiting.ts';
+import { mostFailedRuns } from './runs.ts';
+import { retrying, until } from './waiting.ts';
 
 async function readyLeader({ replicas }: Rig) {
   await until('a leader is ready', () => replicas.leader()?.ready);
@@ -33,6 +35,17 @@ async function killLeader(rig: Rig, meanwhile?: () => Promise<unknown>) {
   await rig.namespaces.toggle(namespace);
   await meanwhile?.();
   await successorOf(rig, term);
+}
+
+/** Waits until the handlers that call the API server have new events. The stage's share of changes may have none. */
+async function queueFreshEvents({ kube, awsProxy }: Rig) {
+  for (const namespace of ['plain', 'held']) {
+    const metadata = { namespace, generateName: 'waiting-' };
+    const { uid } = (
+      await retrying(() => kube.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { step: '1' } }))
+    ).metadata;
+    await until('its event is queued', () => awsProxy.queued.some((event) => event.uid === uid));
+  }
 }
 
 /** Each resolves when the fault is over. The workload goes on throughout. */
@@ -75,7 +88,33 @@ export const FAULTS = {
     child.process.kill('SIGCONT');
   },
 
-  restartApiServer: (rig: Rig) => rig.cluster.restartApiServer(),
+  /** It lasts until an event has failed as often as it has attempts, and for at least `outageSeconds`. */
+  async stopApiServer(rig: Rig, { outageSeconds }: { outageSeconds: number }) {
+    const { lambda, logs } = rig;
+    // Nothing can change during the outage, so its events must be waiting already.
+    lambda.mode = 'idle';
+    await queueFreshEvents(rig);
+    await rig.cluster.restartApiServer(async () => {
+      const [from, end] = [logs.length, Date.now() + outageSeconds * 1000];
+      const failedRuns = () => mostFailedRuns(logs.slice(from));
+      lambda.mode = 'running';
+      await until(
+        'an event would be out of attempts',
+        () => Date.now() > end && failedRuns() >= ATTEMPTS,
+        outageSeconds + 240,
+      );
+      rig.outageRuns.push(failedRuns());
+    });
+  },
+
+  /** It lasts until a message has been received more often than a function that keeps crashing could be. */
+  async throttleLambda(rig: Rig) {
+    const { lambda } = rig;
+    lambda.mode = 'throttled';
+    await queueFreshEvents(rig);
+    await until('a message is throttled again and again', () => Math.max(...lambda.throttles.values()) >= 3 * ATTEMPTS);
+    lambda.mode = 'running';
+  },
 
   async blackholeWatches(rig: Rig) {
     await readyLeader(rig);

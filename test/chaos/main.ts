@@ -14,11 +14,13 @@ const {
   seeds,
   changes,
   checkpoints,
+  outage,
 } = new Command('npm run chaos --')
   .description('Changes a real cluster under faults, and checks what the handlers saw against its history.')
   .option('--seed <number>', 'the first seed', wholeNumber, 1)
   .option('--seeds <count>', 'how many seeds to run', wholeNumber, 1)
   .option('--changes <count>', 'creates, updates and deletes per seed', wholeNumber, 10_000)
+  .option('--outage <seconds>', 'how long the API server stays down', wholeNumber, 65)
   .option('--no-checkpoints', 'discard every checkpoint, to see the checker fail')
   .parse()
   .opts();
@@ -26,7 +28,7 @@ const {
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 for (let seed = first; seed < first + seeds; seed++) {
   console.log(`seed ${seed}: making ${changes} changes`);
-  const { facts, evidence, ...verdict } = await runChaos({ seed, changes, checkpoints });
+  const { facts, evidence, ...verdict } = await runChaos({ seed, changes, checkpoints, outageSeconds: outage });
   const { lost, overdue, outOfOrder, wronglyDeadLettered, wronglySent, wrongChildren, repeated, inTheGap } = verdict;
   console.log(
     `  ${Object.entries(facts)

@@ -15,6 +15,7 @@ import { createProject } from '../support/project.ts';
 import { startAwsProxy } from './aws-proxy.ts';
 import { CONTROLLER, CONTROLLER_FILE } from './controller.ts';
 import { HANDLER_FILES, HOOKS } from './handlers.ts';
+import { lambdaService } from './lambda-service.ts';
 import { CHANGING_NAMESPACES, namespaceLabeller, UNLABELLED_NAMESPACE } from './namespaces.ts';
 import { seeded } from './random.ts';
 import { startReplicas } from './replicas.ts';
@@ -40,7 +41,8 @@ export async function startRig(seed: number, checkpoints: boolean) {
   const awsEnv = emulatorVariables(awsProxy.endpoint);
 
   const logs: LogRecord[] = [];
-  const functions = new FunctionHost(aws.sqs, ({ record }) => record && logs.push(record));
+  const lambda = lambdaService(aws.sqs);
+  const functions = new FunctionHost(lambda.sqs, ({ record }) => record && logs.push(record));
   const queueUrls: Record<string, string> = {};
   const inboxUrl = await aws.ensureInbox(manifest.functions.find(hasInbox)!);
   await aws.sqs.send(new SetQueueAttributesCommand({ QueueUrl: inboxUrl, Attributes: { VisibilityTimeout: '5' } }));
@@ -83,7 +85,10 @@ export async function startRig(seed: number, checkpoints: boolean) {
     kubeProxy,
     awsProxy,
     replicas,
+    lambda,
     logs,
+    /** For each long outage, the most runs that it failed of any one event. */
+    outageRuns: [] as number[],
     async backlog() {
       let count = 0;
       for (const QueueUrl of Object.values(queueUrls)) {

@@ -16,13 +16,15 @@ export interface ChaosOptions {
   checkpoints?: boolean;
   /** Default: every one, in an order that the seed decides. */
   faults?: FaultName[];
+  /** The least that the API server stays down. It always outlasts a handler's attempts. Default: 0. */
+  outageSeconds?: number;
 }
 
 /** A fault lasts about this long, and its share of the changes is spread over that time. Any left at its end follow at once. */
 const STAGE_MS = 8000;
 
 /** The seed fixes the changes, the handlers' failures and the order of the faults. How they interleave is up to the machine. */
-export async function runChaos({ seed, changes, checkpoints = true, faults }: ChaosOptions) {
+export async function runChaos({ seed, changes, checkpoints = true, faults, outageSeconds = 0 }: ChaosOptions) {
   const rig = await startRig(seed, checkpoints);
   try {
     await until('a leader is ready', () => rig.replicas.leader()?.ready);
@@ -37,7 +39,7 @@ export async function runChaos({ seed, changes, checkpoints = true, faults }: Ch
       stage = { index, since: Date.now() };
       // The fault strikes while changes are flowing.
       await until('the stage has begun', () => workload.progress() >= share * (index + 0.1));
-      await (fault ? FAULTS[fault](rig) : until('a run is killed', () => killedRuns(rig) > 0));
+      await (fault ? FAULTS[fault](rig, { outageSeconds }) : until('a run is killed', () => killedRuns(rig) > 0));
       stage.since = 0;
       await until('the stage is over', () => workload.progress() >= Math.floor(share * (index + 1)));
     }
@@ -61,6 +63,9 @@ export async function runChaos({ seed, changes, checkpoints = true, faults }: Ch
       awsFaults: rig.awsProxy.counts.injected,
       lateSends: rig.awsProxy.counts.heldSends,
       killedRuns: killedRuns(rig),
+      throttledMessages: rig.lambda.throttles.size,
+      mostThrottles: Math.max(0, ...rig.lambda.throttles.values()),
+      mostRunsInOutage: Math.max(0, ...rig.outageRuns),
       namespaceToggles: rig.namespaces.toggles(),
       watcherExits: count('exited with code 1'),
     };
@@ -68,7 +73,11 @@ export async function runChaos({ seed, changes, checkpoints = true, faults }: Ch
       ...check(evidence),
       wrongChildren: await wrongChildren(rig.kube),
       facts,
-      evidence: { ...evidence, messages: rig.replicas.messages },
+      evidence: {
+        ...evidence,
+        messages: rig.replicas.messages,
+        failures: rig.logs.filter(({ level }) => level !== 'info'),
+      },
     };
   } finally {
     await rig.stop();

@@ -12,7 +12,7 @@ export async function retrying<Result>(request: (isRepeat: boolean) => Promise<R
     try {
       return await request(tries > 0);
     } catch (error) {
-      if (tries > 1000) throw error;
+      if (tries > 10_000) throw error;
       await sleep(200);
     }
   }
