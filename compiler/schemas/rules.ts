@@ -27,7 +27,7 @@ function checkedGroup(group: string): string {
 }
 
 /** Why a rule would grant nothing on this resource. Only built-in groups can be known. */
-function resourceFault(resource: string, { apiGroups, namespaces }: Rule): string | undefined {
+function resourceFault(resource: string, { apiGroups, namespaces, verbs }: Rule): string | undefined {
   const plural = resource.split('/')[0]!;
   const inGroups = BUILT_IN_KINDS.filter((kind) => apiGroups.includes(groupOf(kind.apiVersion)));
   // A CRD's group has a dot in it.
@@ -45,8 +45,9 @@ function resourceFault(resource: string, { apiGroups, namespaces }: Rule): strin
   const plurals = inGroups.map((kind) => kind.plural);
   const meant = !named[0] && onlyBuiltInGroups && closest(plural, plurals);
   if (meant) return `"${resource}" is not a resource: did you mean "${meant}"?`;
-  // A Role can grant rights on its own Namespace, and on no other cluster-wide object.
-  if (granted && namespaces && !granted.namespaced && granted.kind !== 'Namespace') {
+  // A Role can grant rights on its own Namespace, and to bind a ClusterRole there, but on no other cluster-wide object.
+  const isForRole = granted?.kind === 'Namespace' || (granted?.kind === 'ClusterRole' && verbs.includes('bind'));
+  if (granted && namespaces && !granted.namespaced && !isForRole) {
     return `"${plural}" are not in a namespace: give them a rule without namespaces`;
   }
   return undefined;
