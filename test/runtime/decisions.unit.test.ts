@@ -151,7 +151,8 @@ test("an uncounted run is not the last before the queue's last receive, and is n
 
 test('a request to run is skipped for a missing object, and for no other TypeError', async () => {
   const event = { binding: NO_BINDING.name, data: { classes: [] } };
-  const running = async (run) => (await handlerRunner(async () => ({ default: { on: {}, run } })))({ event });
+  const running = async (run) =>
+    (await handlerRunner(async () => ({ default: { on: {}, run } })))({ event, context: { log: {} } });
   expect(await running(({ data }) => data.object.metadata)).toHaveProperty('skipped');
   await expect(running(({ data }) => data.classes.nothing())).rejects.toThrow(TypeError);
 });
