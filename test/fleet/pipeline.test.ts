@@ -112,7 +112,7 @@ describe('the pipeline', () => {
       onFailure ? [[name, onFailure]] : [],
     );
     expect(failures).toEqual([['Deploy-canary', { Result: 'ROLLBACK' }]]);
-    const split: any = { stages: [{ stageName: 'Deploy-big.1' }, { stageName: 'Deploy-big.2' }] };
+    const split = { stages: [{ stageName: 'Deploy-big.1' }, { stageName: 'Deploy-big.2' }] };
     expect(() => rollBackOnFailure(split, 'big', 'Deploy-big')).toThrow('the stage big takes over 50 actions');
   });
 

@@ -141,7 +141,7 @@ async function forEach<Result>(
     }
   });
   throwIfAny(problems);
-  return results.flat() as Result[];
+  return results.flat();
 }
 
 async function inspect(wanted: Crd, context: HelmContext): Promise<Inspection> {

@@ -120,8 +120,7 @@ async function clearUpAfter(earlier: readonly Stored[], installed: readonly Char
   if (earlier.every(({ status }) => status === 'deployed')) return;
   const objects = new Objects(context);
   const byIdentity = new Map(installed.map((object) => [identityOf(object, release), asInstalled(object, release)]));
-  const stale = objectsOf(earlier);
-  for (const old of stale) {
+  for (const old of objectsOf(earlier.filter(({ status }) => status !== 'deployed'))) {
     const [before, wanted] = [asInstalled(old, release), byIdentity.get(identityOf(old, release))];
     const live = wanted && removals(before, wanted) !== undefined && (await objects.find(wanted, release.namespace));
     if (!live) continue;
@@ -132,7 +131,7 @@ async function clearUpAfter(earlier: readonly Stored[], installed: readonly Char
       if (!hasStatus(error, 404, 422)) throw error;
     });
   }
-  await removeStrays(stale, installed, release, context);
+  await removeStrays(objectsOf(earlier), installed, release, context);
   // Helm compares a custom resource only with its stored form. What is left of this, the next converge reports.
   await repairDrift([...byIdentity.values()], release.namespace, context).catch(() => context.signal.throwIfAborted());
 }

@@ -46,8 +46,14 @@ export async function planRemovals(
   context: HelmContext,
 ): Promise<Removal[]> {
   const wanted = new Set(next.map((object) => identityOf(object, release)));
+  // A chart may name a namespace for a kind that has none, and another the next time.
+  const nowhere = (object: ChartObject): string =>
+    identityOf({ ...object, metadata: { name: object.metadata.name } }, release);
+  const names = new Set(next.map(nowhere));
+  const isWanted = ({ object, live }: Located): boolean =>
+    live && !live.metadata.namespace ? names.has(nowhere(object)) : wanted.has(identityOf(object, release));
   const removals = stored
-    .filter(({ object }) => !wanted.has(identityOf(object, release)))
+    .filter((each) => !isWanted(each))
     .map((each) => ({ ...each, reason: reasonToLeave(each, release, context) }));
   const going = new Set(removals.flatMap(({ live, reason }) => (live && !reason ? live.metadata.uid! : [])));
   // A CRD that stays keeps no object alive, so the order of these does not matter.

@@ -25,9 +25,9 @@ const definition = (name: string) => ({
   kind: 'CustomResourceDefinition',
   name,
 });
-const get = (ref): Promise<any> => cluster.kube.get(ref);
+const get = (ref) => cluster.kube.get(ref);
 const isThere = async (ref) => (await get(ref))?.metadata.deletionTimestamp === undefined && !!(await get(ref));
-const object = ({ apiVersion, kind, ...metadata }: any, rest = {}) => ({ apiVersion, kind, metadata, ...rest });
+const object = ({ apiVersion, kind, ...metadata }, rest = {}) => ({ apiVersion, kind, metadata, ...rest });
 const yaml = (...objects: object[]) => objects.map((each) => `---\n${JSON.stringify(each)}\n`).join('');
 const when = (value: string, text: string) => `{{ if .Values.${value} }}\n${text}\n{{ end }}\n`;
 const hook = (ref, events: string, rest = {}, annotations = {}) =>
@@ -128,6 +128,7 @@ describe("a release deletes nothing that is another's", () => {
 describe('a release goes on once its chart and values are right', () => {
   test('after a first install that failed half way, without losing what that made', async () => {
     const secret = inNamespace('v1', 'Secret', 'first-token');
+    const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', name: 'first' };
     const release = await chart(
       'first',
       hook(secret, 'pre-install', {}, { 'helm.sh/hook-delete-policy': 'hook-failed' }),
@@ -135,12 +136,13 @@ describe('a release goes on once its chart and values are right', () => {
       hook(map('first-backup'), 'pre-upgrade'),
       yaml(object(map('first'), { data: { '{{ .Values.key }}': 'set' } })),
       when('stray', yaml(object(map('first-stray')))),
+      yaml(object({ ...role, namespace: '{{ .Values.key }}' })),
     );
     await expect(converge(release, { seed: 'Bad_Name', key: 'wrong', stray: true })).rejects.toThrow('Bad_Name');
-    const { uid } = (await get(map('first'))).metadata;
+    const uids = () => Promise.all([map('first'), role].map(async (ref) => (await get(ref)).metadata.uid));
+    const before = await uids();
     expect(await converge(release, { seed: 'first-seed', key: 'right' })).toMatchObject({ outcome: 'installed' });
-    const { metadata, data } = await get(map('first'));
-    expect([metadata.uid, data]).toEqual([uid, { right: 'set' }]);
+    expect([await uids(), (await get(map('first'))).data]).toEqual([before, { right: 'set' }]);
     const others = ['seed', 'backup', 'stray'].map((name) => isThere(map(`first-${name}`)));
     expect(await Promise.all(others)).toEqual([true, false, false]);
   });

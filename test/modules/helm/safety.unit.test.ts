@@ -15,7 +15,7 @@ import { signKubectl } from '../../../engines/addons/run/signed-kubectl.ts';
 import { createProject } from '../../support/project.ts';
 
 const release = { name: 'web', namespace: 'hookline', owner: 'prod' };
-const object = (kind: string, rest = {}, metadata = {}): any => ({
+const object = (kind: string, rest = {}, metadata = {}) => ({
   apiVersion: 'v1',
   kind,
   metadata: { name: 'web', ...metadata },
@@ -29,7 +29,7 @@ test.each([
   ['superseded uninstalled', ''],
   ['deployed failed uninstalling', 'deployed failed uninstalling'],
 ])('of the revisions "%s", "%s" may have objects', (all, inForce) => {
-  const history = all.split(' ').map((status): any => ({ status }));
+  const history = all.split(' ').map((status) => ({ status }));
   expect(
     revisionsInForce(history)
       .map(({ status }) => status)
@@ -71,7 +71,7 @@ test.each([
 ])('from %j to %j, %j is taken away', (from, to, patch) => expect(removals(from, to)).toEqual(patch));
 
 describe('two renderings', () => {
-  const rendering = (data: object, hooks: object[] = [], metadata = {}): any => ({
+  const rendering = (data: object, hooks: object[] = [], metadata = {}) => ({
     objects: [object('ConfigMap', { data }, metadata)],
     hooks,
   });
