@@ -56,7 +56,11 @@ export async function addModule(name: string, flags: AddFlags): Promise<void> {
   const fetched = await withProgress('Fetching the chart', () => fetchChart({ ...wanted, version }));
   const chart = { ...wanted, version: fetched.version };
   const dir = `${MODULES_FOLDER}/${name}`;
-  await mkdir(join(project, dir), { recursive: true });
+  await mkdir(join(project, MODULES_FOLDER), { recursive: true });
+  // It must be new, since a failure deletes it.
+  await mkdir(join(project, dir)).catch((error: unknown) => {
+    throw new UserError(`Cannot make the folder ${dir}: ${messageOf(error)}`);
+  });
   try {
     await writeFile(join(project, dir, DECLARATIONS_FILE), stringify({ chart, namespace, wait }, { lineWidth: 0 }));
     await writeFile(join(project, dir, LOCK_FILE), lockText(chart, fetched.digest));

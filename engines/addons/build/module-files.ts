@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type * as z from 'zod';
 import { ProjectError, type Fault } from '../../../compiler/faults.ts';
 import { validate } from '../../../compiler/schemas/validate.ts';
@@ -86,8 +85,7 @@ export class ModuleFiles {
     if (!content) return undefined;
     try {
       const text = textOf(content);
-      const value = parseYaml(text, { yesAndNo: true }) ?? {};
-      if (strictKeys) checkKeysAreUnique(text);
+      const value = parseYaml(text, { yesAndNo: true, strictKeys }) ?? {};
       if (isMap(value)) return value;
       throw new ValuesError(`must be a YAML map, with lines such as "key: value", and is ${kindOf(value)}`);
     } catch (error) {
@@ -146,25 +144,4 @@ function textOf(content: Buffer): string {
   if (content.length > MAX_YAML_BYTES) throw new ValuesError('is larger than 1 MiB: move bulky data into the chart');
   if (!isUtf8(content)) throw new ValuesError('is not saved as UTF-8: save it as that');
   return decodeText(content);
-}
-
-function checkKeysAreUnique(text: string): void {
-  const lineCounter = new LineCounter();
-  for (const document of parseAllDocuments(text, { uniqueKeys: false, lineCounter })) {
-    visit(document, {
-      Map(_, { items }) {
-        const lines = new Map<unknown, number>();
-        for (const { key } of items) {
-          if (!isScalar(key) || key.value === '<<') continue;
-          const { line } = lineCounter.linePos(key.range?.[0] ?? 0);
-          const first = lines.get(key.value);
-          if (first)
-            throw new ValuesError(
-              `has the key ${String(key.value)} in line ${first} and again in line ${line}: join the two`,
-            );
-          lines.set(key.value, line);
-        }
-      },
-    });
-  }
 }
