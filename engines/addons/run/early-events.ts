@@ -1,15 +1,16 @@
 // What becomes of a hook's event that comes before its scope has started up, after a deploy or when it is switched on.
 import { EventType } from '../../../core/contract/event.ts';
 import { isCoveredBy } from '../../../runtime/covered-wake-ups.ts';
-import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
+import { RequeueError } from '../../../runtime/revision-check.ts';
 import type { HookBinding } from '../../shell/common/catalog.ts';
 import { snapshotReader } from '../../shell/run/snapshots.ts';
 import { own } from '../common/json.ts';
 import type { ScopeRecord } from '../common/store-format.ts';
 import type { Session } from './session.ts';
 
-/** Has the event wait in its queue, at the cost of no attempt. */
-export class NotStartedError extends ReplacedCodeError {}
+export class NotStartedError extends RequeueError {
+  override readonly name = 'NotStartedError';
+}
 
 /** Resolves to why the hook need not run, if so. Throws if the event must wait. `step` is the binding's Synchronization. */
 export async function whyNotNow(

@@ -4,7 +4,7 @@ import type { HookBinding } from '../../shell/common/catalog.ts';
 import { JqFailure } from '../../../core/jq/engine.ts';
 import { isModule, type ModuleHook, type Scope } from '../common/definition.ts';
 import { without } from '../common/json.ts';
-import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
+import { RequeueError } from '../../../runtime/revision-check.ts';
 import type { Pacer } from '../../shell/run/pacing.ts';
 import type { RunResult } from '../../../runtime/runner.ts';
 import { isLooping, stopFor, withChange, type ValuesChange } from './value-loops.ts';
@@ -31,7 +31,7 @@ export async function serveHook(session: Session, scope: Scope, hook: ModuleHook
   try {
     result = await runForEvent(session, scope, hook, binding, paced);
   } catch (error) {
-    if (error instanceof ReplacedCodeError) throw error;
+    if (error instanceof RequeueError) throw error;
     const isLast = isLastAttempt(session, error);
     // A first failure may pass, and a hook that asks for a retry is only waiting.
     if (!binding.allowFailure && (isLast || (run.context.attempt > 1 && !(error instanceof RetryAfter)))) {

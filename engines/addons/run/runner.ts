@@ -2,7 +2,7 @@ import { EventType } from '../../../core/contract/event.ts';
 import { hookNameIn, laneOf } from '../common/catalog.ts';
 import { canonify } from '../common/classes.ts';
 import { isModule, type ModuleHook, type Scope } from '../common/definition.ts';
-import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
+import { RequeueError } from '../../../runtime/revision-check.ts';
 import { createPacer } from '../../shell/run/pacing.ts';
 import type { Runner, RunResult } from '../../../runtime/runner.ts';
 import { NotStartedError } from './early-events.ts';
@@ -45,7 +45,7 @@ async function serveEvent(session: Session, scope: Scope, serve: () => Promise<R
     if (error instanceof NotStartedError) {
       await catchUp(false);
       if (Date.now() < halfTime) return serve();
-    } else if (!run.binding.allowFailure && !(error instanceof ReplacedCodeError)) {
+    } else if (!run.binding.allowFailure && !(error instanceof RequeueError)) {
       await catchUp(true);
     }
     throw error;

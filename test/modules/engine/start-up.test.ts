@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { EventType } from '../../../core/contract/event.ts';
 import { kubeconfigFileCredentials } from '../../../core/kube/kubeconfig.ts';
-import { ReplacedCodeError } from '../../../runtime/revision-check.ts';
+import { RequeueError } from '../../../runtime/revision-check.ts';
 import { startTestCluster, type TestCluster } from '../../support/cluster.ts';
 import { build, moduleFunction, removeWorkspaces, type Built } from './rig.ts';
 import { hook, projectOf } from './support.ts';
@@ -74,7 +74,7 @@ test.each([
   ['a tick', 'daily', EventType.tick, 'Schedule'],
 ])('during a start-up, the event of %s waits and then runs', async (_, binding, type, shown) => {
   const { send, globalStartUp, seen } = await listenerAfterDeploy();
-  await expect(send(binding, type)).rejects.toBeInstanceOf(ReplacedCodeError);
+  await expect(send(binding, type)).rejects.toBeInstanceOf(RequeueError);
   await globalStartUp();
   // The module's wake-up is behind this event in its lane.
   expect(await send(binding, type)).toBeUndefined();
