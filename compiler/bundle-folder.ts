@@ -13,7 +13,11 @@ export async function writeFiles(folder: string, files: readonly BundleFile[]): 
   for (const parent of new Set(files.map(({ path }) => dirname(path))))
     await mkdir(join(folder, parent), { recursive: true });
   const limit = pLimit(OPEN_FILES);
-  await Promise.all(files.map(({ path, content }) => limit(() => writeFile(join(folder, path), content))));
+  await Promise.all(
+    files.map(({ path, content, isExecutable }) =>
+      limit(() => writeFile(join(folder, path), content, { mode: isExecutable ? 0o777 : 0o666 })),
+    ),
+  );
 }
 
 /** Writes what Lambda gets. The folder is named after its content, so a rebuild never touches one in use. */
@@ -21,9 +25,14 @@ export async function writeFunctionFolder(
   parent: string,
   { spec, files: own, runtime }: CompiledFunction & Pick<Engine, 'runtime'>,
 ): Promise<string> {
-  const files = [entryModule(spec), ...own, ...(await bundleRuntime(runtime))];
+  const files = [
+    entryModule(spec),
+    ...new Map(own.map((file) => [file.path, file])).values(),
+    ...(await bundleRuntime(runtime)),
+  ];
   const hash = createHash('sha256');
-  for (const { path, content } of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  for (const { path, content, isExecutable } of files)
+    hash.update(`${path}\0${content.length}${isExecutable ? 'x' : ''}\0`).update(content);
   const folder = join(parent, `${spec.name}-${hash.digest('hex').slice(0, 12)}`);
   if (existsSync(folder)) return folder;
 

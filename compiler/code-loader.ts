@@ -44,15 +44,27 @@ export async function withCodeLoader<Result>(
   const limit = pLimit(availableParallelism());
   const warnings = new FaultList();
   let count = 0;
-  let apiWritten: Promise<void> | undefined;
+
+  const apiWrites = new Map<string, Promise<void>>();
+
+  function writeApi(home: string): Promise<void> {
+    if (!apiWrites.has(home))
+      apiWrites.set(
+        home,
+        bundleRuntime({ api: API_ENTRY }).then((api) => writeFiles(home, api)),
+      );
+    return apiWrites.get(home)!;
+  }
 
   async function load(file: string, expected: string): Promise<LoadedFile> {
     const userCode = await bundleUserCode(projectDir, file);
     warnings.add(userCode.warnings);
-    await (apiWritten ??= bundleRuntime({ api: API_ENTRY }).then((api) => writeFiles(folder, api)));
+    // Two files may lay out their packages differently.
+    const home = userCode.shipped.packages.length > 0 ? join(folder, `with-packages-${count}`) : folder;
     const name = `${count++}.mjs`;
-    await writeFiles(folder, codeFiles(userCode, name));
-    const answer = await importInThread(join(folder, name));
+    await writeApi(home);
+    await writeFiles(home, codeFiles(userCode, name));
+    const answer = await importInThread(join(home, name));
     if ('error' in answer) {
       const line = answer.stack.split(`${file}:`)[1]?.match(/^\d+/)?.[0];
       throw new ProjectError([{ file, ...(line && { field: `line ${line}` }), message: answer.error }]);

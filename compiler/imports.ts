@@ -1,12 +1,10 @@
 // Finds the packages that a user's file imports and the project lacks, where the bundle builds all the same.
-import { readFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import type { Metafile, Plugin, ResolveResult } from 'esbuild';
-import { isRecord, parseJson } from '../core/lib/json.ts';
-import { decodeText } from '../core/lib/text.ts';
 import { bundle } from './bundler.ts';
 import type { Fault } from './faults.ts';
+import { readPackageJson } from './packages/package-json.ts';
 
 type Import = Metafile['inputs'][string]['imports'][number];
 
@@ -19,7 +17,6 @@ interface Lookup {
 /** Hookline's API takes zod's schemas, so a project may use Hookline's copy. */
 const PROVIDED = ['hookline', 'zod'];
 const PACKAGE_NAME = /^(?:@[\w.-]+\/)?\w[\w.-]*(?=\/|$)/;
-const DEPENDENCY_FIELDS = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies'];
 
 /** Undefined for a path, or for anything else that npm cannot install. */
 export function packageOf(specifier: string): string | undefined {
@@ -69,8 +66,6 @@ async function isAnyFound(specifiers: readonly string[], resolveDir: string, loo
 
 /** In the package.json of this folder or of any above it, as in a workspace. */
 async function isDeclared(name: string, folder: string): Promise<boolean> {
-  const manifest = parseJson(await readFile(join(folder, 'package.json')).then(decodeText, () => ''));
-  const lists = isRecord(manifest) ? DEPENDENCY_FIELDS.map((field) => manifest[field]) : [];
-  if (lists.some((list) => isRecord(list) && name in list)) return true;
+  if (Object.values(await readPackageJson(folder)).some((list) => list && name in list)) return true;
   return dirname(folder) !== folder && isDeclared(name, dirname(folder));
 }

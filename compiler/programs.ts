@@ -9,6 +9,7 @@ export interface BundleFile {
   /** Its path inside the bundle's folder. */
   readonly path: string;
   readonly content: string | Buffer;
+  readonly isExecutable?: boolean;
 }
 
 /** Absolute paths of source files. Each becomes `hookline/KEY.mjs` in a function's bundle. */

@@ -1,17 +1,22 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import type { BuildFailure, Message, Plugin } from 'esbuild';
+import type { BuildFailure, Message, Metafile, Plugin } from 'esbuild';
 import { USER_CODE_FILE } from '../core/contract/file-names.ts';
+import { messageOf } from '../core/lib/errors.ts';
 import { decodeText } from '../core/lib/text.ts';
 import { bundle, PACKAGE_ROOT } from './bundler.ts';
 import { ProjectError, type Fault } from './faults.ts';
 import { importWarnings, packageOf } from './imports.ts';
+import { packagesToUnbundle } from './packages/detect.ts';
+import { unbundle } from './packages/unbundle.ts';
 import type { BundleFile } from './programs.ts';
 
 export interface UserCode {
+  /** With every package inside. Revisions are made of it. */
   readonly code: string;
-  readonly sourceMap: string;
+  /** What runs. The packages that would not work inside a bundle are files beside it. */
+  readonly shipped: { readonly code: string; readonly sourceMap: string; readonly packages: readonly BundleFile[] };
   /** Absolute paths of the user's own files in it. */
   readonly inputs: readonly string[];
   readonly warnings: readonly Fault[];
@@ -36,9 +41,45 @@ const decodedSources: Plugin = {
     ),
 };
 
+// esbuild has no loader for it. Its package is then taken out of the bundle.
+const nativeCode: Plugin = {
+  name: 'native-code',
+  setup: (bundler) => bundler.onLoad({ filter: /\/node_modules\/.*\.node$/ }, () => ({ contents: '' })),
+};
+
 /** Bundles one of the user's files with all that it imports, apart from `hookline` itself. */
 export async function bundleUserCode(projectDir: string, file: string): Promise<UserCode> {
-  const nodePaths = ownModuleFolders();
+  const { metafile, ...whole } = await bundleWith([], projectDir, file);
+  const inputs = Object.keys(metafile.inputs).filter((input) => !input.includes('node_modules/'));
+  const packages = await packagesToUnbundle(projectDir, whole.code, metafile);
+  return {
+    code: whole.code,
+    shipped:
+      packages.size === 0 ? { ...whole, packages: [] } : await bundleWithout(packages, projectDir, file, metafile),
+    inputs: inputs.map((input) => resolve(projectDir, input)),
+    warnings: await importWarnings(metafile, { absWorkingDir: projectDir, nodePaths: ownModuleFolders() }),
+  };
+}
+
+async function bundleWithout(
+  packages: ReadonlySet<string>,
+  projectDir: string,
+  file: string,
+  metafile: Metafile,
+): Promise<UserCode['shipped']> {
+  const { files, plugin } = await unbundle(packages, projectDir, metafile).catch((error: unknown) => {
+    const message = `cannot be shipped with its packages: ${messageOf(error)}. Use a smaller package`;
+    throw new ProjectError([{ file, message }]);
+  });
+  const { code, sourceMap } = await bundleWith([plugin], projectDir, file);
+  return { code, sourceMap, packages: files };
+}
+
+async function bundleWith(
+  plugins: readonly Plugin[],
+  projectDir: string,
+  file: string,
+): Promise<{ code: string; sourceMap: string; metafile: Metafile }> {
   try {
     const { outputFiles, metafile } = await bundle({
       // Node's own order: some packages' `module` builds are meant for browsers.
@@ -47,8 +88,8 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
       entryPoints: [`./${file}`],
       outfile: USER_CODE_FILE,
       // A project without node_modules of its own can still import zod.
-      nodePaths,
-      plugins: [sharedApi, decodedSources],
+      nodePaths: ownModuleFolders(),
+      plugins: [sharedApi, decodedSources, nativeCode, ...plugins],
       // Comments and paths stay out of the code, and so out of its revision.
       minifyWhitespace: true,
       legalComments: 'none',
@@ -56,13 +97,7 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
       sourcesContent: false,
     });
     const output = (name: string): string => outputFiles.find(({ path }) => path.endsWith(name))!.text;
-    const inputs = Object.keys(metafile.inputs).filter((input) => !input.includes('node_modules/'));
-    return {
-      code: output(USER_CODE_FILE),
-      sourceMap: output(`${USER_CODE_FILE}.map`),
-      inputs: inputs.map((input) => resolve(projectDir, input)),
-      warnings: await importWarnings(metafile, { absWorkingDir: projectDir, nodePaths }),
-    };
+    return { code: output(USER_CODE_FILE), sourceMap: output(`${USER_CODE_FILE}.map`), metafile };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;
@@ -70,11 +105,12 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
   }
 }
 
-/** The code and its source map. `path` must be at the top of the bundle, from where the code imports the API. */
-export function codeFiles({ code, sourceMap }: UserCode, path: string): BundleFile[] {
+/** The code, its source map and its packages. `path` must be at the top of the bundle, from where it imports the API. */
+export function codeFiles({ shipped: { code, sourceMap, packages } }: UserCode, path: string): BundleFile[] {
   return [
     { path, content: code.replace(/sourceMappingURL=\S+\s*$/, `sourceMappingURL=${path}.map`) },
     { path: `${path}.map`, content: sourceMap },
+    ...packages,
   ];
 }
 

@@ -13,8 +13,9 @@ const OWN_MAP = /^[^/]+\.mjs\.map$/;
 /** A bundle's maps name files by their paths in the project, which Node and debuggers would look for in the bundle. */
 export function withAbsoluteSources(files: readonly BundleFile[], projectDir: string): BundleFile[] {
   const root = pathToFileURL(`${projectDir}/`);
-  return files.map(({ path, content }) => {
-    if (!OWN_MAP.test(path)) return { path, content };
+  return files.map((file) => {
+    const { path, content } = file;
+    if (!OWN_MAP.test(path)) return file;
     const map = JSON.parse(content.toString()) as SourceMap;
     return { path, content: JSON.stringify({ ...map, sources: map.sources.map((source) => new URL(source, root)) }) };
   });
@@ -23,9 +24,10 @@ export function withAbsoluteSources(files: readonly BundleFile[], projectDir: st
 /** Puts each map, with the text of its absolute sources, in its code. A browser's debugger cannot open files. */
 export function withInlineMaps(files: readonly BundleFile[]): Promise<BundleFile[]> {
   const maps = new Map(files.filter(({ path }) => OWN_MAP.test(path)).map(({ path, content }) => [path, content]));
-  async function inline({ path, content }: BundleFile): Promise<BundleFile> {
+  async function inline(file: BundleFile): Promise<BundleFile> {
+    const { path, content } = file;
     const text = maps.get(`${path}.map`)?.toString();
-    if (text === undefined) return { path, content };
+    if (text === undefined) return file;
     const map = JSON.parse(text) as SourceMap;
     const sourcesContent = await Promise.all(
       map.sources.map((url) => readFile(new URL(url)).then(decodeText, () => null)),

@@ -13,7 +13,14 @@ const PODS = { apiVersion: 'v1', kind: 'Pod' } as const;
 const code = { $opaque: 'function' };
 
 function compile(exported: object) {
-  const loaded = { file: 'functions/p.ts', exported, code: '', sourceMap: '', inputs: [], resources: [] };
+  const loaded = {
+    file: 'functions/p.ts',
+    exported,
+    code: '',
+    shipped: { code: '', sourceMap: '', packages: [] },
+    inputs: [],
+    resources: [],
+  };
   return compileAdmission(loaded as never, 'p', { defaults: { timeout: 300 } } as never);
 }
 

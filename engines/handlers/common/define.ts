@@ -11,6 +11,8 @@ export interface Handler<On extends Bindings = Bindings> extends FunctionSetting
   readonly rules?: readonly RuleDefinition[];
   /** `object` (the default) orders events per object. `single` runs all of the handler's events one at a time. */
   readonly lane?: 'object' | 'single';
+  /** Files and folders of the project that `run` reads, by these same relative paths. */
+  readonly files?: readonly string[];
   run(event: HandlerEvent<On>, context: HandlerContext): HandlerResult | Promise<HandlerResult>;
 }
 

@@ -1,0 +1,55 @@
+import { realpath } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { readPackageJson } from './package-json.ts';
+
+export interface Layout {
+  /** By its place in the bundle, each package's real folder. */
+  readonly folders: ReadonlyMap<string, string>;
+  /** By real folder, the place of each package that was asked for. */
+  readonly places: ReadonlyMap<string, string>;
+}
+
+/** Versions that need each other in a circle could be nested for ever. */
+const MAX_PACKAGES = 5000;
+
+/**
+ * Lays out packages and all that they depend on, so that Node finds for each the version that it finds in the project.
+ * The project's own layout will not do, since it may be made of links.
+ */
+export async function layOut(roots: Iterable<string>): Promise<Layout> {
+  const folders = new Map<string, string>();
+  function place(name: string, folder: string, dependent: string): string {
+    const visible = lookupPaths(dependent, name).find((path) => folders.has(path));
+    if (visible !== undefined && folders.get(visible) === folder) return visible;
+    const path = join(visible === undefined ? '.' : dependent, 'node_modules', name);
+    folders.set(path, folder);
+    return path;
+  }
+  const nameOf = (folder: string): string => folder.split('/node_modules/').at(-1)!;
+  const places = new Map([...roots].map((root, index) => [root, place(nameOf(root), root, `node_modules/.${index}`)]));
+  // The loop also reaches the entries that it adds.
+  for (const [path, folder] of folders) {
+    if (folders.size > MAX_PACKAGES) throw new Error(`its packages depend on over ${MAX_PACKAGES} others`);
+    const { dependencies, optionalDependencies, peerDependencies } = await readPackageJson(folder);
+    for (const name of Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies })) {
+      const installed = await findInstalled(name, folder);
+      if (installed !== undefined) place(name, installed, path);
+    }
+  }
+  return { folders, places };
+}
+
+/** Where Node looks for a package, nearest first. */
+function lookupPaths(from: string, name: string): string[] {
+  const above = dirname(from) === from ? [] : lookupPaths(dirname(from), name);
+  return [join(from, 'node_modules', name), ...above];
+}
+
+async function findInstalled(name: string, from: string): Promise<string | undefined> {
+  if (name.split('/').includes('..')) return undefined;
+  for (const path of lookupPaths(from, name)) {
+    const real = await realpath(path).catch(() => undefined);
+    if (real !== undefined) return real;
+  }
+  return undefined;
+}

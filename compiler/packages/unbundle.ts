@@ -1,0 +1,49 @@
+import { join, relative, resolve } from 'node:path';
+import type { Metafile, OnResolveResult, Plugin } from 'esbuild';
+import { copyOf } from '../copied-files.ts';
+import type { BundleFile } from '../programs.ts';
+import { packageFolderOf } from './detect.ts';
+import { layOut } from './layout.ts';
+
+export interface Unbundled {
+  /** The packages, and all that they depend on. */
+  readonly files: readonly BundleFile[];
+  /** Makes a bundle load them from there. */
+  readonly plugin: Plugin;
+}
+
+const SHIM = 'unbundled';
+
+/** `metafile` is that of a bundle with these packages in it. */
+export async function unbundle(
+  packages: ReadonlySet<string>,
+  projectDir: string,
+  { inputs }: Metafile,
+): Promise<Unbundled> {
+  const { folders, places } = await layOut(packages);
+  const redirects = new Map<string, OnResolveResult>();
+  for (const [importer, { imports }] of Object.entries(inputs)) {
+    for (const { path: input, original } of imports) {
+      const folder = packageFolderOf(resolve(projectDir, input));
+      const place = folder && places.get(folder);
+      if (!place) continue;
+      const path = `./${join(place, relative(folder, resolve(projectDir, input)))}`;
+      // Through a shim, since Node finds only some of a CommonJS module's named exports.
+      const redirect = inputs[input]?.format === 'esm' ? { path, external: true } : { path, namespace: SHIM };
+      redirects.set(`${resolve(projectDir, importer)}\0${original}`, redirect);
+    }
+  }
+  const plugin: Plugin = {
+    name: SHIM,
+    setup(bundler) {
+      bundler.onResolve({ filter: /./, namespace: 'file' }, ({ importer, path }) =>
+        redirects.get(`${importer}\0${path}`),
+      );
+      bundler.onResolve({ filter: /./, namespace: SHIM }, ({ path }) => ({ path, external: true }));
+      bundler.onLoad({ filter: /./, namespace: SHIM }, ({ path }) => ({
+        contents: `module.exports = require(${JSON.stringify(path)});`,
+      }));
+    },
+  };
+  return { files: await copyOf(folders), plugin };
+}
