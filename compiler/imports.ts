@@ -1,8 +1,9 @@
 // Finds the packages that a user's file imports and the project lacks, where the bundle builds all the same.
+import { existsSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import type { Metafile, Plugin, ResolveResult } from 'esbuild';
-import { bundle } from './bundler.ts';
+import { bundle, PACKAGE_ROOT } from './bundler.ts';
 import type { Fault } from './faults.ts';
 import { readPackageJson } from './packages/package-json.ts';
 
@@ -26,7 +27,7 @@ export function packageOf(specifier: string): string | undefined {
 export async function importWarnings({ inputs }: Metafile, lookup: Lookup): Promise<Fault[]> {
   const warnings: Fault[] = [];
   for (const [file, { imports }] of Object.entries(inputs)) {
-    if (file.includes('node_modules/')) continue;
+    if (file.includes('node_modules/') || isFromModuleLibrary(file)) continue;
     for (const imported of imports) {
       const message = await doubtAbout(imported, dirname(resolve(lookup.absWorkingDir, file)), lookup);
       if (message) warnings.push({ file, message });
@@ -34,6 +35,10 @@ export async function importWarnings({ inputs }: Metafile, lookup: Lookup): Prom
   }
   return warnings;
 }
+
+/** Users copy the modules that come with Hookline, and those are meant to use its packages. */
+const isFromModuleLibrary = (file: string): boolean =>
+  file.startsWith('modules/') && existsSync(join(PACKAGE_ROOT, file));
 
 async function doubtAbout(imported: Import, folder: string, lookup: Lookup): Promise<string | undefined> {
   const specifier = imported.original ?? imported.path;
