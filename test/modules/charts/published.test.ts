@@ -215,6 +215,8 @@ test("a private index and a private registry take their logins from Helm's confi
   expect(await add('a', index)).toContain('small 1.10.0');
   expect(await add('b', registry)).toContain('small 1.10.0');
   expect(await project.read('values.yaml')).toBe('aEnabled: true\nbEnabled: true\n');
+  repository.publish('tagged', 'v1.0.0', SMALL);
+  expect(await project.modules('add', 'tagged', '--repository', registry, '--version', '1.0.0')).toContain('v1.0.0');
 });
 
 test('outdated lists newer versions, and update moves to one', async () => {

@@ -58,7 +58,16 @@ function opened(archive: Buffer): Fetched {
   return { digest: digestOf(archive), version, files };
 }
 
-async function pullFromRegistry({ repository, name }: Wanted, flags: readonly string[]): Promise<void> {
+/** In an index, Helm takes 1.2.3 to mean v1.2.3 as well. In a registry it does not. */
+async function pullFromRegistry(wanted: Wanted, flags: readonly string[]): Promise<void> {
+  const { version = '' } = wanted;
+  await pullTag(wanted, flags).catch((error: unknown) => {
+    if (!/^\d+\.\d+\.\d/.test(version) || !messageOf(error).includes('not found')) throw error;
+    return pullTag(wanted, [...flags, `--version=v${version}`]).catch(() => Promise.reject(error as Error));
+  });
+}
+
+async function pullTag({ repository, name }: Wanted, flags: readonly string[]): Promise<void> {
   const pull = ['pull', `${repository}/${name}`, ...flags];
   await helm(pull).catch((error: unknown) => {
     // As Docker does, allow a registry on this machine to go without TLS.
@@ -81,6 +90,8 @@ async function pullFromIndex({ repository, name }: Wanted, flags: readonly strin
 
 function adviceFor({ repository, name }: Wanted, reason: string): string {
   const isRegistry = repository.startsWith('oci:');
+  if (/locate any tags/.test(reason))
+    return ' (Helm lists no tags that start with "v", so only an exact version works)';
   if (isRegistry && repository.endsWith(`/${name}`)) return ` (leave /${name} off the end of the repository)`;
   if (!/\b40[13]\b|unauthorized|credential/i.test(reason)) return '';
   return ` (log in with "helm ${isRegistry ? 'registry login' : 'repo add'}")`;
