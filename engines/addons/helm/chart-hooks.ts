@@ -50,7 +50,9 @@ export async function checkHooks(
     const policies = hook.delete_policies?.length ? hook.delete_policies : ['before-hook-creation'];
     const helmDeletes = policies.includes('before-hook-creation') && object.kind !== CRD_KIND;
     const isPassing = policies.includes('hook-succeeded') || /^(Job|Pod)$/.test(object.kind);
-    const isLeftover = !helmDeletes && (isPassing || ran.has(identityOf(object, release)));
+    // Anything else of that name is someone's, and Helm's own error names it.
+    const isOfHook = live?.metadata.annotations?.['helm.sh/hook'] !== undefined;
+    const isLeftover = !helmDeletes && isOfHook && (isPassing || ran.has(identityOf(object, release)));
     if (!live || !(helmDeletes || isLeftover)) {
       checks.push(check);
       continue;

@@ -19,6 +19,15 @@ export function contains(live: unknown, wanted: unknown): boolean {
   return isMap(live) && Object.entries(wanted).every(([key, value]) => contains(live[key], value));
 }
 
+/** Whether taking keys and items out of `whole` could give `part`. */
+export function isPartOf(part: unknown, whole: unknown): boolean {
+  if (Array.isArray(part)) {
+    return Array.isArray(whole) && part.every((item) => whole.some((each) => isPartOf(item, each)));
+  }
+  if (!isMap(part)) return part === undefined || part === whole;
+  return isMap(whole) && Object.entries(part).every(([key, value]) => isPartOf(value, whole[key]));
+}
+
 /** The paths at which two values differ, such as `spec.ports[0].port`. */
 export function differences(a: unknown, b: unknown, path = ''): string[] {
   if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {

@@ -1,5 +1,5 @@
 import { readChart } from './chart.ts';
-import { applyDefinitions, areDefinitionsKept } from './crds.ts';
+import { applyDefinitions, areDefinitionsKept, inSubcharts } from './crds.ts';
 import { isFreeOfDrift, repairDrift } from './drift.ts';
 import { deleteRevision, editRecord, isOwn, markRevision, readHistory, readObjects, type Revision } from './history.ts';
 import { install } from './install.ts';
@@ -11,14 +11,14 @@ import { inputsDigest, pendingChange } from './rendered.ts';
 import { openHistory, type History } from './stored.ts';
 import { subchartCrds } from './subchart-crds.ts';
 import type { Converged, HelmContext, Release, ReleaseId } from './types.ts';
-import { removeRelease } from './uninstall.ts';
+import { isPastPreDelete, removeRelease } from './uninstall.ts';
 
 /** Makes the cluster hold what the chart renders. The caller must keep other converges of this release away. */
 export async function convergeRelease(release: Release, context: HelmContext): Promise<Converged> {
   const [chart, found] = await Promise.all([readChart(release), readHistory(release, context)]);
   const history = await recover(release, found, context);
   const job = { release, chart, context };
-  const crdDrift = await applyDefinitions(subchartCrds(chart.files, release.values), context, release.name);
+  const crdDrift = await applyDefinitions(subchartCrds(chart.files, release.values), context, inSubcharts(release));
   const inputs = await inputsDigest(job);
 
   const last = history.inForce.at(-1);
@@ -45,14 +45,14 @@ async function recover(release: Release, found: Revision[], context: HelmContext
     await deleteRevision(last, context);
     return { ...(await openHistory(release, context)), abandoned: last };
   }
+  // The module is wanted again, so nothing more is deleted. Helm installs over what an uninstall has left.
   const located = await locate(last.objects, release, context);
-  if (located.every(({ live }) => live && !live.metadata.deletionTimestamp)) {
-    // Nothing has been deleted, as when a pre-delete hook fails, and the module is wanted again.
-    const hadFailed = history.inForce[0]!.status === 'deployed';
-    await editRecord(last, { status: hadFailed ? 'failed' : 'deployed' }, context);
-  } else {
-    await removeRelease(release, history, context, { skipHooks: true });
+  if (isPastPreDelete(last) && located.some(({ live }) => !live || live.metadata.deletionTimestamp)) {
+    await editRecord(last, { status: 'uninstalled' }, context);
+    return { ...(await openHistory(release, context)), abandoned: last };
   }
+  const hadFailed = history.inForce[0]!.status === 'deployed';
+  await editRecord(last, { status: hadFailed ? 'failed' : 'deployed' }, context);
   return openHistory(release, context);
 }
 
@@ -65,7 +65,8 @@ export async function isReleaseKept(release: Release, context: HelmContext): Pro
   const last = history.at(-1);
   if (last?.status !== 'deployed' || !isOwn(last, release) || chart.readsObjects) return false;
   if (last.inputs !== (await inputsDigest({ release, chart, context }))) return false;
-  if (!(await areDefinitionsKept(subchartCrds(chart.files, release.values), context, release.name))) return false;
+  if (!(await areDefinitionsKept(subchartCrds(chart.files, release.values), context, inSubcharts(release))))
+    return false;
   const wanted = (await readObjects(last, context)).map((object) => asInstalled(object, release));
   return isFreeOfDrift(wanted, release.namespace, context);
 }

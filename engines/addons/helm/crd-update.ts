@@ -9,6 +9,7 @@ interface Version {
   readonly name: string;
   readonly served?: boolean;
   readonly storage?: boolean;
+  readonly schema?: { readonly openAPIV3Schema?: object };
 }
 
 export interface Crd extends ChartObject {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { retryOnConflict } from '../../../core/kube/conflicts.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { readChart } from './chart.ts';
-import { differences, withMergePatch } from './compare.ts';
+import { differences, removals, withMergePatch } from './compare.ts';
 import { firstOfEachName, objectsInCrdFile } from './crd-files.ts';
 import { crdPatch, strandedVersions, withoutOwner, withOwner, type Crd } from './crd-update.ts';
 import { contentOf, ignoresEdits, problemOf, throwIfAny } from './drift.ts';
@@ -12,13 +12,22 @@ import { CRD_OWNER_ANNOTATION, isHooklines, isStillHeld, otherReleaseOf } from '
 import { asInstalled, refOf, releaseOf } from './manifest.ts';
 import { CRD_KIND, Objects, severalAtOnce } from './objects.ts';
 import { HelmError } from './program.ts';
-import { migrateStorage } from './stored-versions.ts';
+import { firstLoss, migrateStorage } from './stored-versions.ts';
 import { subchartCrds } from './subchart-crds.ts';
 import type { Drift, HelmContext, ChartObject, Release, ReleaseId } from './types.ts';
 
 const ESTABLISH_TIMEOUT_MS = 30_000;
 const POLL_MS = 50;
 const MAX_TRIES = 5;
+const UNKNOWN_HOLDER = `whoever made it (to hand it over, set its annotation ${CRD_OWNER_ANNOTATION} to the module)`;
+
+/** Where definitions come from. */
+export interface Origin {
+  readonly module?: string | undefined;
+  readonly isSubchart?: boolean;
+}
+
+export const inSubcharts = ({ name }: ReleaseId): Origin => ({ module: name, isSubchart: true });
 
 export interface Inspection {
   readonly live: Crd | undefined;
@@ -34,12 +43,12 @@ export interface Inspection {
  * None is ever deleted.
  */
 export async function applyCrds(files: readonly string[], context: HelmContext, module?: string): Promise<Drift[]> {
-  return applyDefinitions(await readCrds(files), context, module);
+  return applyDefinitions(await readCrds(files), context, { module });
 }
 
 /** Whether `applyCrds` would find nothing to do. */
 export async function areCrdsKept(files: readonly string[], context: HelmContext, module?: string): Promise<boolean> {
-  return areDefinitionsKept(await readCrds(files), context, module);
+  return areDefinitionsKept(await readCrds(files), context, { module });
 }
 
 /** Of the CRDs in a module's own files, and in the subcharts of its release. */
@@ -63,42 +72,43 @@ export async function readCrds(files: readonly string[]): Promise<ChartObject[]>
 export async function areDefinitionsKept(
   crds: readonly ChartObject[],
   context: HelmContext,
-  module?: string,
+  origin: Origin,
 ): Promise<boolean> {
-  return (await inspectDefinitions(crds, context, module)).every(({ drift }) => !drift);
+  return (await inspectDefinitions(crds, context, origin)).every(({ drift }) => !drift);
 }
 
 /** Changes nothing. */
 export function inspectDefinitions(
   crds: readonly ChartObject[],
   context: HelmContext,
-  module?: string,
+  origin: Origin,
 ): Promise<Inspection[]> {
-  return forEach(crds, context, (crd) => inspect(withOwner(crd, module) as Crd, context));
+  return forEach(crds, context, (crd) => inspect(withOwner(crd, origin.module) as Crd, origin, context));
 }
 
 export async function applyDefinitions(
   crds: readonly ChartObject[],
   context: HelmContext,
-  module?: string,
+  origin: Origin,
 ): Promise<Drift[]> {
+  const { module } = origin;
   const objects = new Objects(context);
   const drift = await forEach(crds, context, async (crd) => {
     const wanted = withOwner(crd, module) as Crd;
-    const { live, drift, holder } = await inspect(wanted, context);
+    const { live, drift, holder } = await inspect(wanted, origin, context);
     // No failure, since its objects' finalizers may be waiting for the controller that the chart installs.
     if (live?.metadata.deletionTimestamp) {
       context.log.warn(`${CRD_KIND}/${crd.metadata.name} is being deleted, and will be restored once it is gone`);
       return [];
     }
     if (holder)
-      context.log.warn(`${CRD_KIND}/${crd.metadata.name} is left as ${holder} has it, and differs from this module's`);
+      context.log.warn(`${CRD_KIND}/${crd.metadata.name} differs from this module's, and is left to ${holder}`);
     if (drift || (live && !holder && !ignoresEdits(live) && strandedVersions(wanted, live).length > 0)) {
       await write(wanted, context).catch((error: unknown) => {
         if (!(error instanceof MigrationError)) throw error;
         context.log.warn(`${CRD_KIND}/${crd.metadata.name}: ${error.message}`);
       });
-    } else if (module && live && !live.metadata.annotations?.[CRD_OWNER_ANNOTATION]) {
+    } else if (module && live && holder !== UNKNOWN_HOLDER && !live.metadata.annotations?.[CRD_OWNER_ANNOTATION]) {
       await objects.patch(live, 'merge', { metadata: { annotations: { [CRD_OWNER_ANNOTATION]: module } } });
     }
     return drift ?? [];
@@ -144,7 +154,7 @@ async function forEach<Result>(
   return results.flat();
 }
 
-async function inspect(wanted: Crd, context: HelmContext): Promise<Inspection> {
+async function inspect(wanted: Crd, origin: Origin, context: HelmContext): Promise<Inspection> {
   const objects = new Objects(context);
   const ref = refOf(wanted);
   return retryOnConflict(MAX_TRIES, async (): Promise<Inspection> => {
@@ -156,7 +166,7 @@ async function inspect(wanted: Crd, context: HelmContext): Promise<Inspection> {
       differences(contentOf(withoutOwner(live)), contentOf(withoutOwner(to as Crd)));
     if (ignoresEdits(live) || changes(withMergePatch(live, patch)).length === 0) return { live, result: live };
 
-    const holder = await holderOf(wanted, live, context);
+    const holder = await holderOf(wanted, live, origin, context);
     if (holder) return { live, result: live, holder };
     // Only the API server knows its defaults, and the fields that it drops.
     const result = await objects.patch(wanted, 'merge', patch, true);
@@ -166,10 +176,17 @@ async function inspect(wanted: Crd, context: HelmContext): Promise<Inspection> {
 }
 
 /** If each wrote its own copy in turn, the one with the older schema would prune the other's objects. */
-async function holderOf(wanted: Crd, live: Crd, context: HelmContext): Promise<string | undefined> {
+async function holderOf(
+  wanted: Crd,
+  live: Crd,
+  { module, isSubchart }: Origin,
+  context: HelmContext,
+): Promise<string | undefined> {
   if (isHooklines(live, context)) return "the project's defineResource";
   if (await isStillHeld(live, context)) return `the Helm release ${releaseOf(live)}`;
-  const [module, owner] = [wanted, live].map(({ metadata }) => metadata.annotations?.[CRD_OWNER_ANNOTATION]);
+  const owner = live.metadata.annotations?.[CRD_OWNER_ANNOTATION];
+  // Helm leaves a CRD that is there, so people install a newer one than a subchart has.
+  if (isSubchart && !owner && removals(live.spec.versions, wanted.spec.versions)) return UNKNOWN_HOLDER;
   if (!module || !owner || owner === module) return undefined;
   return ((await context.shipsCrd?.(owner, live.metadata.name)) ?? true) ? `the module ${owner}` : undefined;
 }
@@ -185,6 +202,8 @@ async function write(wanted: Crd, context: HelmContext): Promise<void> {
         ? objects.patch(wanted, 'merge', crdPatch(wanted, live))
         : objects.create({ ...wanted, status: undefined });
     });
+  const loss = await firstLoss(wanted, (await objects.get(wanted)) as Crd | undefined, context);
+  if (loss) throw new Error(`${loss}. Keep that version, convert it with a webhook, or change the objects first`);
   await update();
   const live = await untilEstablished(wanted, context);
   const stranded = strandedVersions(wanted, live).map(({ name }) => name);

@@ -3,15 +3,17 @@ import { messageOf } from '../../../core/lib/errors.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import { describeRef } from '../../../core/kube/objects.ts';
 import { isMap, overlay } from '../common/json.ts';
-import { contains, differences } from './compare.ts';
-import { withoutCededFields, withoutHandAdditions } from './field-owners.ts';
+import { contains, differences, isPartOf } from './compare.ts';
+import { isMadeByHelm, withoutCededFields, withoutHandAdditions } from './field-owners.ts';
 import { refOf, releaseOf } from './manifest.ts';
-import { FIELD_MANAGER, Objects, severalAtOnce, type Propagation } from './objects.ts';
+import { Objects, severalAtOnce, type Propagation } from './objects.ts';
 import { HelmError } from './program.ts';
 import { isImmutableError, planRecreation, recreate } from './recreate.ts';
 import type { Drift, HelmContext, Json, ChartObject } from './types.ts';
 
 const IGNORE_ANNOTATION = 'hookline.dev/ignore-edits';
+/** The paths of the chart's fields that the module's own hooks remove. */
+export const REMOVED_ANNOTATION = 'hookline.dev/removed-by-hook';
 const MAX_FIELDS_NAMED = 5;
 
 interface Finding extends Drift {
@@ -108,15 +110,22 @@ async function inspect(object: ChartObject, siblings: Wanted, objects: Objects):
     (repaired) => ({ repaired }),
     async (error: unknown) => {
       // If Helm made the object, a webhook has set the field, and would do so in each new one.
-      const isReplaced = !live.metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER);
-      const recreation = isReplaced && isImmutableError(error) && (await planRecreation(object, live, objects));
+      const recreation =
+        !isMadeByHelm(live) && isImmutableError(error) && (await planRecreation(object, live, objects));
       if (!recreation) throw error;
       return { repaired: overlay(live, wanted) as ChartObject, wanted: object, recreation };
     },
   );
   const fields = differences(contentOf(live), contentOf(repair.repaired));
-  return fields.length > 0 ? { ref, kind: 'edited', fields, wanted, live, ...repair } : undefined;
+  if (fields.length === 0) return undefined;
+  const removed = live.metadata.annotations?.[REMOVED_ANNOTATION]?.split(' ') ?? [];
+  if (fields.every((field) => removed.includes(field)) && isOnlyRemoval(live, repair.repaired)) return undefined;
+  return { ref, kind: 'edited', fields, wanted, live, ...repair };
 }
+
+/** Whether a repair would only add to the object. */
+export const isOnlyRemoval = (live: ChartObject, repaired: ChartObject): boolean =>
+  isPartOf(contentOf(live), contentOf(repaired));
 
 async function restore(
   wanted: ChartObject,

@@ -1,6 +1,7 @@
 import { isSecretKind } from '../../../core/kube/objects.ts';
 import { parseExactJson } from '../../../core/lib/exact-json.ts';
 import { isMap, mapValues, valueAt } from '../common/json.ts';
+import { RELEASE_NAME } from './manifest.ts';
 import type { FieldOwner, Json, ChartObject } from './types.ts';
 
 /** Undoing `kubectl rollout restart` would restart the Pods once more. */
@@ -30,6 +31,15 @@ export function withoutCededFields(
   for (const { fieldsV1 = {} } of owners.filter(isOwnCode)) remove(copy, fieldsV1 as Json, others);
   return copy;
 }
+
+/** By any program with Helm in it, each of which has its own name, as addon-operator has. */
+export const isMadeByHelm = ({ metadata }: ChartObject): boolean =>
+  (metadata.managedFields ?? []).some(
+    (owner) =>
+      !isPerson(owner) &&
+      !isOwnCode(owner) &&
+      valueAt(owner.fieldsV1, ['f:metadata', 'f:annotations', `f:${RELEASE_NAME}`]) !== undefined,
+  );
 
 /** An upgrade's two manifests, and the object as the first has it. */
 export interface Upgrade {

@@ -44,7 +44,7 @@ export interface HelmRecord {
 }
 
 export interface RecordEdit extends Pick<HelmRecord, 'manifest' | 'hooks'> {
-  readonly status?: 'deployed' | 'failed';
+  readonly status?: 'deployed' | 'failed' | 'uninstalled';
   readonly inputs?: string;
 }
 

@@ -1,6 +1,6 @@
 import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
+import { adjustment } from './adjustment.ts';
 import { safeManifest } from './base-manifest.ts';
-import { cededValues, type CededValues } from './ceded-values.ts';
 import { checkHooks, removeLeftovers } from './chart-hooks.ts';
 import { preview, upgrade, type Job, type RenderedAs, type Rendering } from './commands.ts';
 import { removals } from './compare.ts';
@@ -9,10 +9,11 @@ import { withoutCededFields } from './field-owners.ts';
 import { deleteRevision, editRecord, inputsLabel, readHistory, type Revision } from './history.ts';
 import { asInstalled, HERITAGE, identityOf } from './manifest.ts';
 import { Objects, severalAtOnce } from './objects.ts';
+import { awaitingOwnApi } from './own-apis.ts';
 import { HelmError } from './program.ts';
 import { baseOf, hasWorked } from './release-state.ts';
 import { REMEDIES, TAKE_OVER } from './remedies.ts';
-import { locate, removeStrays } from './removal.ts';
+import { locate, removeStrays, type Located } from './removal.ts';
 import { objectsOf, openHistory, readStored, type History, type Stored } from './stored.ts';
 import type { ChartObject, Converged } from './types.ts';
 import { reportWrites } from './writes.ts';
@@ -28,19 +29,21 @@ export async function install(job: Job, inputs: string, found: History, rendered
   const tried = new Set<(typeof REMEDIES)[number]>();
   let known = chart.mentions(SEES_REVISION) ? undefined : rendered;
   let history = found;
-  let removed: readonly ChartObject[];
+  let outcome: Outcome;
   for (;;) {
     const as: RenderedAs = isFirst ? 'install' : nextNumber(history.all);
     const next = async (): Promise<Rendering> => (known ??= await preview(job, as));
     try {
-      removed = await runOnce(job, { inputs, history, next, takeOver: tried.has(TAKE_OVER) });
+      outcome = await runOnce(job, { inputs, history, next, takeOver: tried.has(TAKE_OVER) });
       break;
     } catch (error) {
       if (!(error instanceof HelmError) || context.signal.aborted) throw error;
       const remedy = REMEDIES.find((each) => !tried.has(each) && each.sign.test(error.complaint));
       const from = baseOf(history.inForce)?.objects ?? [];
       const earlier = objectsOf(withAbandoned(history));
-      if (!remedy || !(await remedy.clear({ job, error, from, earlier, to: (await next()).objects }))) throw error;
+      const renderAgain = async (): Promise<readonly ChartObject[]> => (await preview(job, as)).objects;
+      if (!remedy || !(await remedy.clear({ job, error, from, earlier, to: (await next()).objects, renderAgain })))
+        throw error;
       tried.add(remedy);
     }
     history = { ...history, ...(await openHistory(release, context)) };
@@ -48,32 +51,39 @@ export async function install(job: Job, inputs: string, found: History, rendered
   }
 
   const [installed] = await readStored((await readHistory(release, context)).slice(-1), context);
-  const stays = new Set(installed!.objects.map((object) => identityOf(object, release)));
+  const deferred = new Set(outcome.deferred.map((object) => identityOf(object, release)));
+  const isApplied = (object: ChartObject): boolean => !deferred.has(identityOf(object, release));
+  const applied = installed!.objects.filter(isApplied);
+  const stays = new Set(applied.map((object) => identityOf(object, release)));
   const before = isFirst
     ? []
     : baseOf(found.inForce)!.objects.filter((object) => stays.has(identityOf(object, release)));
-  await reportWrites(
-    isFirst ? 'helm install' : 'helm upgrade',
-    [...before, ...removed],
-    installed!.objects,
-    release,
-    context,
-  );
-  await addHeritage(installed!.objects, job);
-  await clearUpAfter(withAbandoned(history), installed!.objects, job);
+  const verb = isFirst ? 'helm install' : 'helm upgrade';
+  await reportWrites(verb, [...before, ...outcome.removed], applied, release, context);
+  await addHeritage(applied, job);
+  await clearUpAfter(withAbandoned(history), installed!.objects, applied, job);
+  // Until their API answers, this fails the converge. A later one finds them missing, and creates them.
+  const waiting = outcome.deferred.map((object) => asInstalled(object, release));
+  await repairDrift(waiting, release.namespace, context);
   return { outcome: isFirst ? 'installed' : 'upgraded', revision: installed!.number, drift: [] };
+}
+
+interface Outcome {
+  /** The objects that Helm has deleted. */
+  readonly removed: readonly ChartObject[];
+  /** Those of the new revision that Helm was not given. */
+  readonly deferred: readonly ChartObject[];
 }
 
 interface Run {
   readonly inputs: string;
   readonly history: History;
-  /** A first install of a chart without hooks is spared this render. */
+  /** A first install of a plain chart is spared this render. */
   readonly next: () => Promise<Rendering>;
   readonly takeOver: boolean;
 }
 
-/** Resolves to the objects that Helm has deleted. */
-async function runOnce(job: Job, { inputs, history, next, takeOver }: Run): Promise<readonly ChartObject[]> {
+async function runOnce(job: Job, { inputs, history, next, takeOver }: Run): Promise<Outcome> {
   const { all, inForce } = history;
   const { release, chart, context } = job;
   const base = hasWorked(inForce) ? baseOf(inForce) : undefined;
@@ -85,14 +95,21 @@ async function runOnce(job: Job, { inputs, history, next, takeOver }: Run): Prom
     await removeLeftovers(checks, context);
   }
 
-  let ceded: CededValues | undefined;
+  const [coming, located] = await Promise.all([
+    base || chart.mentions(/\bAPIService\b/) ? next() : undefined,
+    locate(base?.objects ?? [], release, context),
+  ]);
+  const deferred = await awaitingOwnApi(coming?.objects ?? [], release, context);
+  const adjusted = coming && adjustment(located, coming, deferred, release);
   let removed: readonly ChartObject[] = [];
   if (base) {
-    const [coming, located] = await Promise.all([next(), locate(base.objects, release, context)]);
-    const safe = await safeManifest(base, located, coming.objects, release, context);
+    // The stored manifest must lose them too, even if their API answered a moment ago, or Helm would delete them.
+    const leftOut = new Set(deferred.map((object) => identityOf(object, release)));
+    const unlessDeferred = (each: Located): Located =>
+      leftOut.has(identityOf(each.object, release)) ? { ...each, served: undefined } : each;
+    const safe = await safeManifest(base, located.map(unlessDeferred), coming!.objects, release, context);
     if (safe.edit) await editRecord(base, safe.edit, context);
     removed = safe.removed;
-    ceded = cededValues(located, coming, release);
   } else {
     for (const old of inForce.slice(0, -MAX_FAILED_INSTALLS)) await deleteRevision(old, context);
   }
@@ -100,11 +117,11 @@ async function runOnce(job: Job, { inputs, history, next, takeOver }: Run): Prom
   const number = nextNumber(all);
   const reinstall = !base && inForce.length > 0;
   try {
-    await upgrade(job, { label: inputsLabel(number, inputs), takeOver, reinstall, postRender: ceded?.postRender });
-    return removed;
+    await upgrade(job, { label: inputsLabel(number, inputs), takeOver, reinstall, postRender: adjusted?.postRender });
+    return { removed, deferred };
   } finally {
     // The next converge compares the chart with the stored manifest, and repairs from it.
-    const manifest = context.signal.aborted ? undefined : ceded?.original();
+    const manifest = context.signal.aborted ? undefined : adjusted?.original();
     const made = manifest === undefined ? undefined : (await readHistory(release, context)).at(-1);
     if (made?.number === number) await editRecord(made, { manifest }, context);
   }
@@ -115,11 +132,16 @@ const withAbandoned = ({ inForce, abandoned }: History): Stored[] => [...inForce
 const nextNumber = (history: readonly Revision[]): number => (history.at(-1)?.number ?? 0) + 1;
 
 /** Helm goes from one revision to the next, so it leaves the objects and the fields that those between have added. */
-async function clearUpAfter(earlier: readonly Stored[], installed: readonly ChartObject[], job: Job): Promise<void> {
+async function clearUpAfter(
+  earlier: readonly Stored[],
+  installed: readonly ChartObject[],
+  applied: readonly ChartObject[],
+  job: Job,
+): Promise<void> {
   const { release, context } = job;
   if (earlier.every(({ status }) => status === 'deployed')) return;
   const objects = new Objects(context);
-  const byIdentity = new Map(installed.map((object) => [identityOf(object, release), asInstalled(object, release)]));
+  const byIdentity = new Map(applied.map((object) => [identityOf(object, release), asInstalled(object, release)]));
   for (const old of objectsOf(earlier.filter(({ status }) => status !== 'deployed'))) {
     const [before, wanted] = [asInstalled(old, release), byIdentity.get(identityOf(old, release))];
     const live = wanted && removals(before, wanted) !== undefined && (await objects.find(wanted, release.namespace));

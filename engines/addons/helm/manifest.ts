@@ -6,7 +6,7 @@ import type { ChartObject, ReleaseId } from './types.ts';
 
 /** addon-operator puts it on all that it installs, and hooks may select by it. */
 export const HERITAGE = { heritage: 'addon-operator' };
-const RELEASE_NAME = 'meta.helm.sh/release-name';
+export const RELEASE_NAME = 'meta.helm.sh/release-name';
 const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
 
 /** In Helm's order of installation. */

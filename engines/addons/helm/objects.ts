@@ -4,6 +4,7 @@ import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
 import { groupOf } from '../../../core/kube/objects.ts';
 import { apiPath, homePath, objectPath } from '../../../core/kube/paths.ts';
 import type { KubeRequest } from '../../../core/kube/transport.ts';
+import { valueAt } from '../common/json.ts';
 import type { HelmContext, ChartObject } from './types.ts';
 
 export const CRD_KIND = 'CustomResourceDefinition';
@@ -77,7 +78,10 @@ export class Objects {
   }
 
   async delete(live: ChartObject, propagationPolicy: Propagation = 'Background'): Promise<void> {
-    const body = { preconditions: { uid: live.metadata.uid }, propagationPolicy };
+    const { uid, resourceVersion } = live.metadata;
+    // A claim that was judged empty may have been bound since.
+    const isPending = live.kind === 'PersistentVolumeClaim' && valueAt(live, ['status', 'phase']) === 'Pending';
+    const body = { preconditions: { uid, ...(isPending && { resourceVersion }) }, propagationPolicy };
     await unlessMissing(this.#send(live, { method: 'DELETE', body }));
   }
 

@@ -2,7 +2,7 @@ import type { ObjectRef } from '../../../core/kube/objects.ts';
 import { readChart } from './chart.ts';
 import { preview, type Rendering } from './commands.ts';
 import { withoutOwner } from './crd-update.ts';
-import { inspectDefinitions, readCrds } from './crds.ts';
+import { inspectDefinitions, inSubcharts, readCrds, type Origin } from './crds.ts';
 import { contentOf, findDrift, throwIfAny, type Wanted } from './drift.ts';
 import { isOwn, readHistory, readObjects, readRecord } from './history.ts';
 import { asInstalled, changedObjects, identityOf, refOf } from './manifest.ts';
@@ -36,7 +36,7 @@ export async function planRelease(release: Release, context: HelmContext): Promi
   const state = releaseStateOf(release, history, Date.now());
   if (state.is === 'refused') throw new HelmError(state.reason);
   const job = { release, chart, context };
-  const crds = await definitionChanges(subchartCrds(chart.files, release.values), context, release.name);
+  const crds = await definitionChanges(subchartCrds(chart.files, release.values), context, inSubcharts(release));
 
   const [good] = await readStored(
     revisionsInForce(history).filter(({ status }) => status === 'deployed'),
@@ -80,15 +80,15 @@ export async function planUninstall(release: ReleaseId, context: HelmContext): P
 
 /** What `applyCrds` would do. */
 export async function planCrds(files: readonly string[], context: HelmContext, module?: string): Promise<Change[]> {
-  return definitionChanges(await readCrds(files), context, module);
+  return definitionChanges(await readCrds(files), context, { module });
 }
 
 async function definitionChanges(
   crds: readonly ChartObject[],
   context: HelmContext,
-  module?: string,
+  origin: Origin,
 ): Promise<Change[]> {
-  return (await inspectDefinitions(crds, context, module)).flatMap(({ live, result, drift }) =>
+  return (await inspectDefinitions(crds, context, origin)).flatMap(({ live, result, drift }) =>
     drift
       ? {
           ref: drift.ref,

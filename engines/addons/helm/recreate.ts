@@ -15,6 +15,17 @@ const REPLACEABLE = new Set(
    RoleBinding RuntimeClass Secret Service StatefulSet StorageClass`.split(/\s+/),
 );
 
+const DATA_FIELDS = ['data', 'binaryData'];
+
+/** It has never had a volume, as when its class was misspelt. */
+const isUnboundClaim = (live: ChartObject): boolean =>
+  live.kind === 'PersistentVolumeClaim' &&
+  valueAt(live, ['status', 'phase']) === 'Pending' &&
+  !valueAt(live, ['spec', 'volumeName']);
+
+export const recreationChoice = (wanted: ChartObject, live: ChartObject): string | undefined =>
+  live.metadata.annotations?.[RECREATE_ANNOTATION] ?? wanted.metadata.annotations?.[RECREATE_ANNOTATION];
+
 /** An admission policy refuses with the same status, and a new object must not be a way round it. */
 export function isImmutableError(error: unknown): boolean {
   return (
@@ -24,7 +35,7 @@ export function isImmutableError(error: unknown): boolean {
 
 /** How to delete the object so that nothing is lost with it. Undefined if there is no such way. */
 export function safePropagation(wanted: ChartObject, live: ChartObject): Propagation | undefined {
-  const choice = live.metadata.annotations?.[RECREATE_ANNOTATION] ?? wanted.metadata.annotations?.[RECREATE_ANNOTATION];
+  const choice = recreationChoice(wanted, live);
   if (choice === 'false' || isContainer(live)) return undefined;
   const spec = (object: ChartObject, ...path: string[]): unknown => valueAt(object, ['spec', ...path]);
   const ownsClaims = spec(live, 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
@@ -34,10 +45,11 @@ export function safePropagation(wanted: ChartObject, live: ChartObject): Propaga
   if (choice === 'true') return propagation;
 
   const isBuiltIn = /^[^.]*$|\.k8s\.io$/.test(groupOf(live.apiVersion));
-  if (!isBuiltIn || !REPLACEABLE.has(live.kind) || outlivesRelease(live)) return undefined;
-  const keysOf = ({ data }: ChartObject): string[] => (isMap(data) ? Object.keys(data) : []);
+  if (!isBuiltIn || !(REPLACEABLE.has(live.kind) || isUnboundClaim(live)) || outlivesRelease(live)) return undefined;
+  const keysOf = (object: ChartObject): string[] =>
+    DATA_FIELDS.flatMap((field) => (isMap(object[field]) ? Object.keys(object[field]) : []));
   const othersAdded = live.metadata.managedFields?.some(
-    ({ manager, fieldsV1 }) => manager !== 'helm' && valueAt(fieldsV1, ['f:data']) !== undefined,
+    ({ manager, fieldsV1 }) => manager !== 'helm' && DATA_FIELDS.some((field) => valueAt(fieldsV1, [`f:${field}`])),
   );
   const losesKeys = othersAdded && keysOf(live).some((key) => !keysOf(wanted).includes(key));
   const losesAddress = live.kind === 'Service' && spec(live, 'type') === 'LoadBalancer';

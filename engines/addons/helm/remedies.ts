@@ -8,10 +8,17 @@ import { findDrift } from './drift.ts';
 import { withCededValues } from './field-owners.ts';
 import { isHooklines, isStillHeld, nameOf, otherReleaseOf } from './holders.ts';
 import { asInstalled, changedObjects, identityOf, refOf, releaseOf } from './manifest.ts';
-import { CRD_KIND, Objects, severalAtOnce } from './objects.ts';
+import { CRD_KIND, Objects } from './objects.ts';
 import { HelmError } from './program.ts';
-import { isImmutableError, planRecreation, RECREATE_ANNOTATION, recreate, safePropagation } from './recreate.ts';
-import { removeStrays } from './removal.ts';
+import {
+  isImmutableError,
+  planRecreation,
+  RECREATE_ANNOTATION,
+  recreate,
+  recreationChoice,
+  safePropagation,
+} from './recreate.ts';
+import { locate, removeStrays } from './removal.ts';
 import type { ChartObject } from './types.ts';
 
 /** A run of Helm that failed. */
@@ -23,6 +30,8 @@ export interface Failure {
   readonly to: readonly ChartObject[];
   /** The objects of all the revisions that may have left some in the cluster. */
   readonly earlier: readonly ChartObject[];
+  /** Another render of `to`, which differs from it where the chart is random. */
+  readonly renderAgain: () => Promise<readonly ChartObject[]>;
 }
 
 /** Something in the cluster on which Helm would fail for good. `clear` resolves to whether it has changed anything. */
@@ -46,9 +55,8 @@ export const REMEDIES: readonly Remedy[] = [
 
 /** As under addon-operator, a chart takes over objects that are there already. It never takes another release's. */
 async function announceTakeOver({ job: { release, context }, to }: Failure): Promise<boolean> {
-  const objects = new Objects(context);
   const taken: string[] = [];
-  for (const live of await severalAtOnce(to, (object) => objects.find(object, release.namespace))) {
+  for (const { live } of await locate(to, release, context)) {
     if (!live || releaseOf(live) === nameOf(release)) continue;
     const [name, holder] = [describeRef(refOf(live)), otherReleaseOf(live, release)];
     if (isHooklines(live, context)) throw new HelmError(`${name} is Hookline's own: take it out of the chart`);
@@ -132,12 +140,13 @@ async function forceChanges(failure: Failure): Promise<boolean> {
  * Helm's patch can be invalid although the object is not: it merges a list in which someone has edited a key,
  * leaves a default that no longer fits, or changes an immutable field. Each way here is rougher than the last.
  */
-async function forceChange(object: ChartObject, { job, error, from, to }: Failure): Promise<boolean> {
+async function forceChange(object: ChartObject, { job, error, from, to, renderAgain }: Failure): Promise<boolean> {
   const { release, context } = job;
   const objects = new Objects(context);
   const live = await objects.find(object, release.namespace);
   if (!live || object.kind === CRD_KIND || otherReleaseOf(live, release)) return false;
-  const before = from.find((each) => identityOf(each, release) === identityOf(object, release));
+  const identity = identityOf(object, release);
+  const before = from.find((each) => identityOf(each, release) === identity);
   const marked = asInstalled(withCededValues(object, live, { before, from, to }), release);
   const wanted = await objects.placed(marked, release.namespace);
   const refusalOf = (request: Promise<unknown>): Promise<unknown> =>
@@ -154,13 +163,17 @@ async function forceChange(object: ChartObject, { job, error, from, to }: Failur
     return true;
   if (!isImmutableError(refusal)) return false;
 
-  const propagation = await planRecreation(wanted, live, objects);
-  // Helm creates a Job, so that it runs once, and after the chart's hooks.
-  if (propagation) await recreate(/^(Job|Pod)$/.test(live.kind) ? undefined : wanted, live, propagation, context);
-  else if (!safePropagation(wanted, live)) {
+  // Such an object may hold the only copy of a password that the chart once made.
+  const isRandom = live.immutable === true && changedObjects([object], await renderAgain(), release).includes(identity);
+  if (!safePropagation(wanted, live) || (isRandom && recreationChoice(wanted, live) !== 'true')) {
     const advice = `If nothing in it is needed, delete it, or give it the annotation ${RECREATE_ANNOTATION}=true`;
     error.message = `${describeRef(refOf(live))} cannot be changed in place. ${advice}. ${error.message}`;
+    return false;
   }
+  const propagation = await planRecreation(wanted, live, objects);
+  // Helm creates a Job, so that it runs once and after the chart's hooks, and whatever it would render otherwise.
+  const isLeftToHelm = isRandom || /^(Job|Pod)$/.test(live.kind);
+  if (propagation) await recreate(isLeftToHelm ? undefined : wanted, live, propagation, context);
   return propagation !== undefined;
 }
 

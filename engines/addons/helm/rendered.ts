@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { hashOf } from '../../../core/lib/hash.ts';
 import { preview, serverVersion, type Job, type Rendering } from './commands.ts';
 import { canonical } from './compare.ts';
@@ -7,11 +8,27 @@ import type { HelmContext } from './types.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 const CALLS_NOW = /\{\{[^}]*\bnow\b/;
+/** The clock's smallest step in most formats. */
+const TICK_MS = 1000;
 
-/** A digest of all that a render depends on, `lookup` aside. */
-export async function inputsDigest({ release, chart, context }: Job): Promise<string> {
-  const capabilities = chart.readsCapabilities ? await readCapabilities(context) : [];
-  return hashOf(release.namespace, release.name, chart.digest, canonical(release.values), ...capabilities);
+/**
+ * A digest of all that a render depends on, `lookup` aside. If that takes in the cluster's capabilities, a dot
+ * and the start of the digest without them follow.
+ */
+export async function inputsDigest(job: Job): Promise<string> {
+  if (!job.chart.readsCapabilities) return digestOf(job);
+  return digestOf(job, await readCapabilities(job.context)) + suffixOf(job);
+}
+
+const digestOf = ({ release, chart }: Job, capabilities: readonly string[] = []): string =>
+  hashOf(release.namespace, release.name, chart.digest, canonical(release.values), ...capabilities);
+
+const suffixOf = (job: Job): string => `.${digestOf(job).slice(0, 16)}`;
+
+/** Whether the digest is that of this chart and these values. Earlier releases of Hookline wrote no suffix. */
+async function hasSameSources(digest: string, job: Job): Promise<boolean> {
+  if (digest.includes('.')) return digest.endsWith(suffixOf(job));
+  return digest === digestOf(job) || digest === digestOf(job, await readCapabilities(job.context));
 }
 
 async function readCapabilities(context: HelmContext): Promise<string[]> {
@@ -24,15 +41,21 @@ async function readCapabilities(context: HelmContext): Promise<string[]> {
  * Starts Helm only if the inputs have changed, or the chart looks at the cluster's objects.
  */
 export async function pendingChange(job: Job, last: Stored, inputs: string): Promise<Rendering | undefined> {
-  const { release, chart } = job;
+  const { release, chart, context } = job;
   if (last.inputs === inputs && !chart.readsObjects) return undefined;
   // Nothing says what a revision of addon-operator or of a person was rendered from.
-  const hasNewInputs = last.inputs !== undefined && last.inputs !== inputs;
+  const hasNewInputs = last.inputs !== undefined && last.inputs !== inputs && !(await hasSameSources(last.inputs, job));
   // Under the revision's own number, which a chart may print. New values may matter only if `.Release.IsUpgrade`.
   const as = hasNewInputs && last.renderedAs === 'install' ? 1 : last.renderedAs;
   const next = await preview(job, as);
   if (isSameRendering(last, next, release)) return undefined;
   if (hasNewInputs) return next;
-  const again = await preview(job, as);
-  return isSameButForChance(last, [next, again], release, chart.mentions(CALLS_NOW)) ? undefined : next;
+  const readsClock = chart.mentions(CALLS_NOW);
+  const isChance = async (): Promise<boolean> =>
+    isSameButForChance(last, [next, await preview(job, as)], release, readsClock);
+  if (await isChance()) return undefined;
+  if (!readsClock) return next;
+  // A time that is encoded or hashed shows only in renders of two different seconds.
+  await sleep(TICK_MS - (Date.now() % TICK_MS), undefined, { signal: context.signal });
+  return (await isChance()) ? undefined : next;
 }

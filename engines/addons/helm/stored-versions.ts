@@ -1,10 +1,13 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unlessMissing } from '../../../core/kube/errors.ts';
+import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
+import { listPages } from '../../../core/kube/list.ts';
+import { describeRef } from '../../../core/kube/objects.ts';
 import { apiPath, objectPath } from '../../../core/kube/paths.ts';
 import { listAll } from './contents.ts';
-import { resourceOf, type Crd } from './crd-update.ts';
+import { resourceOf, strandedVersions, type Crd } from './crd-update.ts';
 import { FIELD_MANAGER, severalAtOnce } from './objects.ts';
+import { prunedField } from './pruning.ts';
 import type { HelmContext } from './types.ts';
 
 const CRDS = {
@@ -17,6 +20,31 @@ const SWITCH_TIMEOUT_MS = 30_000;
 const POLL_MS = 50;
 /** For the other API servers of the cluster, which learn of the change through a watch. */
 const GRACE_MS = 2000;
+
+/**
+ * Says which object would lose a field if it were stored again without the versions that `wanted` drops. With no
+ * webhook to convert it, an object keeps only the fields that the new version has under the same names.
+ */
+export async function firstLoss(wanted: Crd, live: Crd | undefined, context: HelmContext): Promise<string | undefined> {
+  const { transport, signal } = context;
+  const storage = wanted.spec.versions.find((version) => version.storage);
+  if (!live || !storage || [wanted, live].some(({ spec }) => spec.conversion?.strategy === 'Webhook')) return undefined;
+  try {
+    for (const { name, schema } of strandedVersions(wanted, live).filter(({ served }) => served)) {
+      const resource = { ...resourceOf(live), apiVersion: `${live.spec.group}/${name}` };
+      for await (const { objects } of listPages(transport, resource, { signal })) {
+        for (const object of objects) {
+          const field = prunedField(object, schema?.openAPIV3Schema, storage.schema?.openAPIV3Schema);
+          if (field) return `without ${name}, ${describeRef({ ...object, ...object.metadata })} would lose ${field}`;
+        }
+      }
+    }
+  } catch (error) {
+    // Without that right, no object is stored again.
+    if (!hasStatus(error, 403)) throw error;
+  }
+  return undefined;
+}
 
 /**
  * Stores every object of the kind again, which puts it in the current storage version, and then says in the CRD's

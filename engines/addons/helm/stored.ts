@@ -13,7 +13,7 @@ export interface History {
   readonly all: readonly Revision[];
   /** The last good revision and those after it. */
   readonly inForce: readonly Stored[];
-  /** A pending revision whose record has just been deleted. It may have made objects too. */
+  /** A pending or half-removed revision that has just been given up. It may have objects too. */
   readonly abandoned?: Stored;
 }
 

@@ -9,19 +9,14 @@ import type { HelmContext, ReleaseId } from './types.ts';
 import { reportWrites } from './writes.ts';
 
 /** Removes the release's objects and records, except for the objects that others need. */
-export async function removeRelease(
-  release: ReleaseId,
-  { inForce }: History,
-  context: HelmContext,
-  { skipHooks = false } = {},
-): Promise<void> {
+export async function removeRelease(release: ReleaseId, { inForce }: History, context: HelmContext): Promise<void> {
   const last = inForce.at(-1);
   const { edit, removed = [] } = last
     ? await safeManifest(last, await locate(last.objects, release, context), [], release, context)
     : {};
   if (last) {
     // The hooks of a release that never worked would look for what was never made.
-    const hooks = hasWorked(inForce) && !skipHooks ? await runnableHooks(last, release, context) : [];
+    const hooks = hasWorked(inForce) ? await runnableHooks(last, release, context) : [];
     const dropsHooks = hooks.length < last.hooks.length;
     if (edit || dropsHooks) await editRecord(last, { ...edit, hooks, inputs: EDITED }, context);
   }
@@ -31,13 +26,15 @@ export async function removeRelease(
   await removeStrays(objectsOf(inForce.slice(0, -1)), [], release, context);
 }
 
+const isPreDelete = ({ events }: HelmHook): boolean => events?.includes('pre-delete') ?? false;
+
+/** Whether an uninstall has got far enough to delete objects. */
+export const isPastPreDelete = ({ status, hooks }: Stored): boolean =>
+  status === 'uninstalling' && hooks.filter(isPreDelete).every(({ last_run }) => last_run?.phase === 'Succeeded');
+
 async function runnableHooks(last: Stored, release: ReleaseId, context: HelmContext): Promise<HelmHook[]> {
-  const isEarly = ({ events }: HelmHook): boolean => events?.includes('pre-delete') ?? false;
   // They may need objects that an earlier attempt has deleted since.
-  const haveRun =
-    last.status === 'uninstalling' &&
-    last.hooks.filter(isEarly).every(({ last_run }) => last_run?.phase === 'Succeeded');
-  const due = last.hooks.filter((hook) => !(haveRun && isEarly(hook)));
+  const due = isPastPreDelete(last) ? last.hooks.filter((hook) => !isPreDelete(hook)) : last.hooks;
   const checks = await checkHooks(due, 'delete', [], release, context);
   await removeLeftovers(checks, context);
   const unfit = checks.filter(({ danger, isServed }) => danger || !isServed);

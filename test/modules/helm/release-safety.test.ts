@@ -1,7 +1,15 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createKube } from '../../../core/kube/client.ts';
-import { applyCrds, areCrdsKept, convergeRelease, uninstallRelease } from '../../../engines/addons/helm/index.ts';
+import { KubeError } from '../../../core/kube/errors.ts';
+import {
+  acceptRemovals,
+  applyCrds,
+  areCrdsKept,
+  convergeRelease,
+  isReleaseKept,
+  uninstallRelease,
+} from '../../../engines/addons/helm/index.ts';
 import { editRecord, readHistory, readRecord } from '../../../engines/addons/helm/history.ts';
 import { planRelease, planUninstall } from '../../../engines/addons/helm/plan.ts';
 import { startTestCluster, type TestCluster } from '../../support/cluster.ts';
@@ -114,14 +122,19 @@ describe("a release deletes nothing that is another's", () => {
     const release = await chart(
       'hooked',
       when('early', hook(space('busy'), 'pre-install')),
+      when(
+        'passing',
+        hook(map('guest', 'busy'), 'pre-install', {}, { 'helm.sh/hook-delete-policy': 'hook-succeeded' }),
+      ),
       hook(space('busy'), 'post-delete'),
     );
     await expect(converge(release, { early: true })).rejects.toThrow(
       'for which Namespace/busy would be deleted, but ConfigMap/busy/guest would be deleted with it',
     );
+    await expect(converge(release, { passing: true })).rejects.toThrow('already exists');
     await converge(release);
     await uninstallRelease(release, context());
-    expect(await isThere(space('busy'))).toBe(true);
+    expect([await isThere(space('busy')), await isThere(map('guest', 'busy'))]).toEqual([true, true]);
   });
 });
 
@@ -209,10 +222,73 @@ describe('a release goes on once its chart and values are right', () => {
       { v: 'two' },
     ]);
 
-    await expect(converge(release, { ...values, class: 'b' })).rejects.toThrow(
+    expect(await uids()).toEqual(before);
+
+    // A claim is made again only until it is bound. No controller is here to take its finalizer off.
+    await cluster.kube.patch(claim, { metadata: { finalizers: null } });
+    await converge(release, { ...values, class: 'b' });
+    await cluster.kube.patch(claim, { spec: { volumeName: 'fixed' } });
+    await expect(converge(release, { ...values, class: 'c' })).rejects.toThrow(
       'PersistentVolumeClaim/default/fixed cannot be changed in place',
     );
-    expect(await uids()).toEqual(before);
+    expect([(await get(claim)).spec.storageClassName, await isThere(claim)]).toEqual(['b', true]);
+  });
+
+  test('but not at the price of a password that an immutable Secret holds', async () => {
+    const secret = inNamespace('v1', 'Secret', 'sealed');
+    const stringData = { user: '{{ .Values.user }}', password: '{{ randAlphaNum 20 }}' };
+    const release = await chart('sealed', yaml(object(secret, { immutable: true, stringData })));
+    await converge(release, { user: 'a' });
+    const { data } = await get(secret);
+    await expect(converge(release, { user: 'b' })).rejects.toThrow('Secret/default/sealed cannot be changed in place');
+    expect((await get(secret)).data).toEqual(data);
+    await cluster.kube.patch(secret, { metadata: { annotations: { 'hookline.dev/recreate': 'true' } } });
+    await converge(release, { user: 'b' });
+    expect((await get(secret)).data.user).toBe(btoa('b'));
+  });
+
+  test('while its own aggregated API is down', async () => {
+    const service = { apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService', name: 'v1.served.test' };
+    const spec = { group: 'served.test', version: 'v1', groupPriorityMinimum: 1, versionPriority: 1 };
+    const user = thing('served.test/v1', 'user');
+    const release = await chart(
+      'api',
+      yaml(object(service, { spec: { ...spec, service: { name: 'none', namespace: NAMESPACE } } }), object(user)),
+      yaml(object(map('backend'), { data: { image: '{{ .Values.image }}' } })),
+    );
+    try {
+      for (const image of ['broken', 'right']) {
+        await expect(converge(release, { image })).rejects.toThrow(/^Thing\/default\/user: /);
+        expect((await get(map('backend'))).data).toEqual({ image });
+      }
+      // A CRD stands in for the backend that comes up.
+      await cluster.kube.patch(service, { spec: { service: null } });
+      await cluster.kube.patch(service, { metadata: { annotations: { 'hookline.dev/ignore-edits': 'true' } } });
+      await cluster.kube.create(crd('served.test'));
+      await expect.poll(() => converge(release, { image: 'right' }).catch(String)).toMatchObject({ revision: 2 });
+      expect(await isThere(user)).toBe(true);
+    } finally {
+      await cluster.kube.delete(service);
+    }
+  });
+
+  test('after an uninstall that was stopped half way, without losing what is left', async () => {
+    const release = await chart(
+      'half',
+      yaml(object(map('half-gone')), object(map('half-left'))),
+      hook(map('half-seed'), 'post-install'),
+    );
+    await converge(release);
+    const { uid } = (await get(map('half-left'))).metadata;
+    await editRecord((await readHistory(release, rig.context))[0]!, { status: 'uninstalling' }, rig.context);
+    for (const name of ['half-gone', 'half-seed']) await cluster.kube.delete(map(name));
+    expect((await converge(release)).outcome).toBe('installed');
+    const now = [
+      (await get(map('half-left'))).metadata.uid,
+      await isThere(map('half-gone')),
+      await isThere(map('half-seed')),
+    ];
+    expect(now).toEqual([uid, true, true]);
   });
 
   test('after its own webhook has broken, or objects that its hook needs have gone', async () => {
@@ -244,11 +320,17 @@ describe('a release goes on once its chart and values are right', () => {
   });
 
   test('after a pre-delete hook has failed, or its record is damaged', async () => {
-    const release = await chart('stuck', configMap('stuck'), hook(map('{{ .Values.name }}'), 'pre-delete'));
+    const release = await chart(
+      'stuck',
+      configMap('stuck'),
+      yaml(object(map('stuck-gone'))),
+      hook(map('{{ .Values.name }}'), 'pre-delete'),
+    );
     await converge(release, { name: 'Bad_Name' });
     const { uid } = (await get(map('stuck'))).metadata;
     await expect(uninstallRelease(release, context())).rejects.toThrow('Bad_Name');
     expect(await rig.statuses('stuck')).toEqual(['uninstalling']);
+    await cluster.kube.delete(map('stuck-gone'));
     expect((await converge(release, { name: 'goodbye' })).outcome).toBe('upgraded');
 
     await cluster.kube.patch(inNamespace('v1', 'Secret', 'sh.helm.release.v1.stuck.v2'), {
@@ -283,6 +365,38 @@ test('a release is upgraded for what its hooks would do, and not for its revisio
   expect(await converge(release, { schema: 'two' })).toMatchObject({ outcome: 'upgraded', revision: 2 });
   expect((await get(map('migration'))).data).toEqual({ schema: 'two' });
   expect(await converge(release, { schema: 'two' })).toMatchObject({ outcome: 'kept', revision: 2 });
+});
+
+test('a chart with random parts is not upgraded for a new kind in the cluster, or for the label of an older Hookline', async () => {
+  const data = {
+    kube: '{{ .Capabilities.KubeVersion.Major }}',
+    key: '{{ randAlphaNum 20 }}',
+    at: '{{ now | unixEpoch | b64enc }}',
+  };
+  const release = await chart('able', yaml(object(map('able'), { data })));
+  await converge(release);
+  const [first] = await readHistory(release, rig.context);
+  await editRecord(first!, { inputs: first!.inputs!.split('.')[0] }, rig.context);
+  expect(await converge(release)).toMatchObject({ outcome: 'kept', revision: 1 });
+  await cluster.kube.create(crd('able.test'));
+  await expect.poll(() => isReleaseKept(release, context())).toBe(false);
+  expect(await converge(release)).toMatchObject({ outcome: 'kept', revision: 1 });
+});
+
+test("a field is no longer put back once the module's hooks have removed it again", async () => {
+  const release = await chart('trim', yaml(object(map('trim'), { data: { hook: 'a', person: 'a' } })));
+  const edit = (data: object) => as('kubectl-patch').patch(map('trim'), { data });
+  await converge(release);
+  for (const data of [{ hook: 'b' }, { hook: null }]) {
+    await edit(data);
+    const { outcome, drift } = await converge(release);
+    expect(outcome).toBe('repaired');
+    await edit(data);
+    await acceptRemovals(release, drift, context());
+  }
+  expect((await converge(release)).outcome).toBe('kept');
+  await edit({ person: null });
+  expect((await converge(release)).outcome).toBe('repaired');
 });
 
 test("an upgrade keeps an autoscaler's replicas, and a repair keeps what the project's own hooks have set", async () => {
@@ -343,7 +457,7 @@ describe('a CRD', () => {
 
     const other = crd('edited.test', [version('v1', true, {})]);
     expect(await apply('b', other, { shipsCrd: async () => true })).toEqual([]);
-    expect(rig.logs.at(-1)).toContain('is left as the module a has it');
+    expect(rig.logs.at(-1)).toContain('is left to the module a');
     expect(await apply('b', other, { shipsCrd: async () => false })).toHaveLength(1);
     await as('operator').patch(ref, { spec: { conversion: null } });
   });
@@ -358,10 +472,15 @@ describe('a CRD', () => {
       return [spec.versions.map(({ name, served }) => `${name} ${served}`), status.storedVersions];
     };
 
+    const narrow = { ...version('v2'), schema: { openAPIV3Schema: { type: 'object' } } };
+    await expect(apply('c', crd('stored.test', [narrow]))).rejects.toThrow(
+      'without v1, Thing/default/old would lose size',
+    );
+
     // As without the right to list the objects.
     const transport = {
       json: (request) => cluster.transport.json(request),
-      open: () => Promise.reject(new Error('no')),
+      open: () => Promise.reject(new KubeError({ code: 403, message: 'no' })),
     };
     await apply('c', next, { transport });
     expect(await state()).toEqual([
@@ -375,14 +494,19 @@ describe('a CRD', () => {
     expect(await get(thing('stored.test/v2', 'old'))).toMatchObject({ size: 3 });
   });
 
-  test('of a subchart is installed before the objects of its kind', async () => {
+  test('of a subchart is installed before the objects of its kind, and takes nothing from a newer one', async () => {
+    const newer = crd('newer.test', [version('v1', false), version('v2')]);
+    await cluster.kube.create(newer);
     const release = await rig.release('parent', {
       'charts/sub/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0\n',
       'charts/sub/crds/thing.json': JSON.stringify(crd('sub.test')),
+      'charts/sub/crds/older.json': JSON.stringify(crd('newer.test')),
       'templates/thing.yaml': yaml(object(thing('sub.test/v1', 'first'))),
     });
     expect((await planRelease(release, context())).changes).toHaveLength(2);
     await converge(release);
     expect(await isThere(thing('sub.test/v1', 'first'))).toBe(true);
+    await converge(release);
+    expect((await get(newer)).spec.versions).toHaveLength(2);
   });
 });

@@ -3,15 +3,16 @@ import { chmodSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { KubeError } from '../../../core/kube/errors.ts';
-import { removals } from '../../../engines/addons/helm/compare.ts';
+import { isPartOf, removals } from '../../../engines/addons/helm/compare.ts';
 import { firstOccupant } from '../../../engines/addons/helm/contents.ts';
 import { editManifest } from '../../../engines/addons/helm/edit-manifest.ts';
-import { withCededValues } from '../../../engines/addons/helm/field-owners.ts';
+import { isMadeByHelm, withCededValues } from '../../../engines/addons/helm/field-owners.ts';
+import { prunedField } from '../../../engines/addons/helm/pruning.ts';
 import { isImmutableError, safePropagation } from '../../../engines/addons/helm/recreate.ts';
 import { revisionsInForce } from '../../../engines/addons/helm/release-state.ts';
 import { isSameButForChance, isSameRendering } from '../../../engines/addons/helm/same-rendering.ts';
 import { subchartCrds } from '../../../engines/addons/helm/subchart-crds.ts';
-import { signKubectl } from '../../../engines/addons/run/signed-kubectl.ts';
+import { signKubectl } from '../../../engines/shell/run/signed-kubectl.ts';
 import { createProject } from '../../support/project.ts';
 
 const release = { name: 'web', namespace: 'hookline', owner: 'prod' };
@@ -69,6 +70,35 @@ test.each([
   [{ env: [{ name: 'a' }, { name: 'b' }] }, { env: [{ name: 'b' }] }, { env: [{ name: 'b' }] }],
   [{ env: [{ name: 'b', value: 1 }] }, { env: [{ name: 'a' }, { name: 'b', value: 2 }] }, undefined],
 ])('from %j to %j, %j is taken away', (from, to, patch) => expect(removals(from, to)).toEqual(patch));
+
+test.each([
+  [{ list: [{ a: 1 }] }, true],
+  [{ list: [{ a: 2 }] }, false],
+  [{ other: 1 }, false],
+])('%j is what is left after a removal: %s', (part, isLeft) => {
+  expect(isPartOf(part, { key: 1, list: [{ b: 1 }, { a: 1, c: 1 }] })).toBe(isLeft);
+});
+
+test.each([
+  [
+    { spec: { size: 1, items: [{ name: 'a' }], labels: { any: 'a' }, free: { a: { b: 1 } } }, status: { a: 1 } },
+    undefined,
+  ],
+  [{ spec: { mode: 'fast', limits: { cpu: 1 } } }, undefined],
+  [{ spec: { mode: 'slow' } }, 'spec.mode'],
+  [{ spec: { limits: { cpu: 2 } } }, 'spec.limits.cpu'],
+  [{ spec: { items: [{ name: 'a' }, { colour: 'red' }] } }, 'spec.items[1].colour'],
+])("in a CRD's next version, %j loses %s", (fields, path) => {
+  const schema = (properties: object) => ({ properties: { spec: { properties } } });
+  const before = schema({ mode: { default: 'fast' }, limits: { default: {}, properties: { cpu: { default: 1 } } } });
+  const after = schema({
+    size: {},
+    items: { items: { properties: { name: {} } } },
+    labels: { additionalProperties: { type: 'string' } },
+    free: { 'x-kubernetes-preserve-unknown-fields': true },
+  });
+  expect(prunedField(object('Thing', fields), before, after)).toBe(path);
+});
 
 describe('two renderings', () => {
   const rendering = (data: object, hooks: object[] = [], metadata = {}) => ({
@@ -151,12 +181,19 @@ describe('an object with an immutable field', () => {
       status: { replicas },
     });
   const marked = (value: string) => ({ annotations: { 'hookline.dev/recreate': value } });
+  const pending = { status: { phase: 'Pending' } };
   const edited = { managedFields: [{ manager: 'operator', fieldsV1: { 'f:data': {} } }] };
 
   test.each([
     ['a Deployment', object('Deployment'), 'Background'],
     ['a Deployment that is marked', object('Deployment', {}, marked('false')), undefined],
     ['a claim', object('PersistentVolumeClaim'), undefined],
+    ['a claim that waits for a volume', object('PersistentVolumeClaim', pending), 'Background'],
+    [
+      'one that names its volume',
+      object('PersistentVolumeClaim', { ...pending, spec: { volumeName: 'a' } }),
+      undefined,
+    ],
     ['a claim that is marked', object('PersistentVolumeClaim', {}, marked('true')), 'Background'],
     ['a namespace that is marked', object('Namespace', {}, marked('true')), undefined],
     ['a custom resource', object('Service', { apiVersion: 'serving.knative.dev/v1' }), undefined],
@@ -167,6 +204,15 @@ describe('an object with an immutable field', () => {
     ['such a one that owns its claims', set('old', 'Delete', 2), undefined],
   ])('is replaced, or not, if it is %s', (_, live, propagation) => {
     expect(safePropagation(object(live.kind, { spec: { selector: 'same' } }), live)).toBe(propagation);
+  });
+
+  test.each([
+    ['helm', true],
+    ['addon-operator', true],
+    ['kubectl-replace', false],
+  ])('that %s has made is as a webhook wants it: %s', (manager, isKept) => {
+    const fieldsV1 = { 'f:metadata': { 'f:annotations': { 'f:meta.helm.sh/release-name': {} } } };
+    expect(isMadeByHelm(object('Job', {}, { managedFields: [{ manager, fieldsV1 }] }))).toBe(isKept);
   });
 
   test('is not one whose update a policy refuses', () => {
@@ -233,4 +279,9 @@ test("a hook's kubectl names Hookline as the field manager of its edits", async 
   ]) {
     expect(run(line)).toBe(line);
   }
+  signKubectl({ dir, root: dir, interpreterDir: join(dir, 'first'), toolDirs: [] }, { PATH }, { signsApplies: false });
+  expect(['apply', 'apply --server-side --force-conflicts'].map((line) => run(line).includes(flag))).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -11,8 +11,8 @@ import type { ChartObject, ReleaseId } from './types.ts';
 /** Helm 4 puts it on each object for the time of a post-render. */
 const FILE_ANNOTATION = 'postrenderer.helm.sh/postrender-filename';
 
-export interface CededValues {
-  /** Puts the cluster's values in the manifest that Helm applies. */
+export interface Adjustment {
+  /** Makes the manifest that Helm applies. */
   readonly postRender: PostRender;
   /** The chart's own manifest, to be stored in place of that one. Undefined until Helm has rendered. */
   readonly original: () => string | undefined;
@@ -20,12 +20,20 @@ export interface CededValues {
 
 /**
  * Helm sets each field of the manifest, so it would take an autoscaled Deployment back to the chart's `replicas`.
- * Undefined if the upgrade from `located` to `next` has no such field, as most have not.
+ * This keeps the values of such fields, and leaves out the `deferred` objects.
+ * Undefined if the step from `located` to `next` needs neither, as most do not.
  */
-export function cededValues(located: readonly Located[], next: Rendering, release: ReleaseId): CededValues | undefined {
+export function adjustment(
+  located: readonly Located[],
+  next: Rendering,
+  deferred: readonly ChartObject[],
+  release: ReleaseId,
+): Adjustment | undefined {
   const [from, to] = [located.map(({ object }) => object), next.objects];
   const byIdentity = new Map(located.map((each) => [identityOf(each.object, release), each]));
-  function adjusted(object: ChartObject): ChartObject {
+  const leftOut = new Set(deferred.map((object) => identityOf(object, release)));
+  function adjusted(object: ChartObject): ChartObject | undefined {
+    if (leftOut.has(identityOf(object, release))) return undefined;
     const { object: before, live } = byIdentity.get(identityOf(object, release)) ?? {};
     const result = live ? withCededValues(object, live, { before, from, to }) : object;
     return isDeepStrictEqual(result, object) ? object : result;
