@@ -131,6 +131,8 @@ export const globalRecordSchema = scopeSchema.extend({
   /** By module: why it is off. */
   reasons: textBy.default({}),
   scriptErrors: textBy.default({}),
+  /** The modules that `hookline pause` had paused, when any module last had work to do. */
+  paused: names.optional(),
   /** Modules that were on, and have yet to be deleted. */
   owedDeletes: names.default([]),
   /** Modules that the deploy no longer has, and whose releases are left. */

@@ -13,6 +13,7 @@ import { newEpoch, noteConverged, runPhase, startUp } from './lifecycle.ts';
 import { countOutcome, countProblems } from './metrics.ts';
 import { requestKey, readMessages, reportKey, writeMessages, type LaneMessages } from './lane-messages.ts';
 import { mayOwnStore, reportStoreFailure, reportOtherOwner } from './ownership.ts';
+import { notePauses } from './paused-modules.ts';
 import { isIdle, planOf, type ModulePlan } from './plan.ts';
 import { StoredRecord } from './records.ts';
 import { decideUnprepared, reload, uninstallMissing } from './reload.ts';
@@ -172,7 +173,9 @@ async function checkAll(pass: Pass, time: string): Promise<void> {
 /** Wakes each module whose turn it is, and resolves to the plans of all. */
 async function wakeDue(pass: Pass): Promise<ModulePlan[]> {
   const { session, record } = pass;
-  const plans = [...planOf(session, record.value, pass.messages).values()];
+  const plansNow = (): ModulePlan[] => [...planOf(session, record.value, pass.messages).values()];
+  if (!plansNow().every(isIdle)) await notePauses(session, record);
+  const plans = plansNow();
   const removed = plans
     .filter(({ work, turn, report }) => work === 'delete' && turn === 'settled' && report!.state === 'removed')
     .map(({ module }) => module.name);

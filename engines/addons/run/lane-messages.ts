@@ -32,9 +32,15 @@ const reportSchema = z.object({
 /** How a module's last run ended. */
 export type Report = z.infer<typeof reportSchema>;
 
+/** The workloads that a run is still waiting for, once its release is installed. Its report removes this. */
+const rolloutNoteSchema = reportSchema.pick({ version: true, wanted: true }).extend({ unready: z.string() });
+
+export type RolloutNote = z.infer<typeof rolloutNoteSchema>;
+
 /** A new value here asks for a converge although no input has changed. */
 export const requestKey = (scope: string): string => `ask.${scope}`;
 export const reportKey = (module: string): string => `report.${module}`;
+export const rolloutKey = (module: string): string => `rollout.${module}`;
 
 export const wakeGlobal = (): MessageChanges => ({ [wakeKey(GLOBAL)]: randomUUID() });
 /** Only the global lane wakes a module, since only it knows whose turn it is. */
@@ -46,6 +52,10 @@ export const requestConverge = (scope: string): MessageChanges => ({
 /** A report that cannot be read counts as none, which costs a converge. */
 export function reportIn(messages: LaneMessages, module: string): Report | undefined {
   return readStored(reportSchema, messages[reportKey(module)]);
+}
+
+export function rolloutNoteIn(messages: LaneMessages, module: string): RolloutNote | undefined {
+  return readStored(rolloutNoteSchema, messages[rolloutKey(module)]);
 }
 
 export async function readMessages({ kube, catalog: { settings } }: Session): Promise<LaneMessages> {

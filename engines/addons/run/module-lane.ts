@@ -14,6 +14,7 @@ import {
   requestConverge,
   readMessages,
   reportKey,
+  rolloutKey,
   wakeGlobal,
   writeMessages,
   type LaneMessages,
@@ -101,7 +102,11 @@ async function runAndReport({ session, planned, messages, global, isRequested }:
       lastRepair: ending.state === 'repaired' ? { time, detail: ending.detail! } : last?.lastRepair,
       ...ending,
     };
-    await writeMessages(session, { [reportKey(module.name)]: JSON.stringify(next), ...wakeGlobal() });
+    await writeMessages(session, {
+      [reportKey(module.name)]: JSON.stringify(next),
+      [rolloutKey(module.name)]: null,
+      ...wakeGlobal(),
+    });
     countOutcome(session, module.name, ending.state === 'removed' ? 'repaired' : ending.state);
     if (ending.state === 'repaired') session.log.info(`repaired: ${ending.detail}`, { module: module.name });
     if (ending.state === 'removed') session.log.info('removed', { module: module.name });

@@ -2,7 +2,7 @@ import type { ModuleDefinition } from '../common/definition.ts';
 import { own } from '../common/json.ts';
 import type { GlobalRecord } from '../common/store-format.ts';
 import { digestOf, globalDigest, moduleDigest, type Deploy } from './inputs.ts';
-import { requestKey, reportIn, type LaneMessages, type Report } from './lane-messages.ts';
+import { requestKey, reportIn, rolloutNoteIn, type LaneMessages, type Report } from './lane-messages.ts';
 
 /** What is to be done for a module that is on, or that was on and has yet to be removed. */
 export interface ModulePlan {
@@ -17,14 +17,17 @@ export interface ModulePlan {
   /** It has failed with the inputs that it has now. */
   readonly isFailing: boolean;
   readonly turn: 'settled' | 'due' | 'waiting' | 'heldBack';
-  /** Why it waits, or is held back. */
+  /** Why it waits, is held back or is stalled. */
   readonly reason?: string;
+  /** It is paused, or waits for its workloads, or requires such a module. Only the modules that require it wait too. */
+  readonly isStalled?: boolean;
   /** Wakes its lane. The same while nothing changes, so that planning again wakes nobody twice. */
   readonly token: string;
 }
 
 /** A module's plan before the order is taken into account. */
-type Unordered = Omit<ModulePlan, 'turn' | 'reason' | 'token'>;
+type Unordered = Omit<ModulePlan, keyof Turn | 'token'>;
+type Turn = Pick<ModulePlan, 'turn' | 'reason' | 'isStalled'>;
 
 export const wantedOf = (inputs: string, messages: LaneMessages, module: string): string =>
   digestOf(inputs, messages[requestKey(module)]);
@@ -54,11 +57,17 @@ export function planOf(deploy: Deploy, global: GlobalRecord, messages: LaneMessa
     global.isUnprepared === true &&
     each.report?.wanted !== each.wanted &&
     (isDelete(each) || !deploy.catalog.independent.includes(each.module.name));
-  function holdOn(each: Unordered): Pick<ModulePlan, 'turn' | 'reason'> | undefined {
+  function holdOn(each: Unordered): Turn | undefined {
     if (isDelete(each) && untriedFact !== undefined) return held;
     return needsGlobal(each)
       ? { turn: 'heldBack', reason: 'it may depend on a global hook that has failed' }
       : undefined;
+  }
+
+  function whyStalled({ module: { name }, wanted }: Unordered): string | undefined {
+    if (global.paused?.includes(name)) return 'it is paused';
+    const note = rolloutNoteIn(messages, name);
+    return note?.wanted === wanted ? `it is installed, but not ready yet: ${note.unready}` : undefined;
   }
 
   const plan = new Map<string, ModulePlan>();
@@ -68,7 +77,7 @@ export function planOf(deploy: Deploy, global: GlobalRecord, messages: LaneMessa
     const times = [each, ...earlier].map(({ report }) => report?.time);
     plan.set(each.module.name, {
       ...each,
-      ...(holdOn(each) ?? turnOf(each, earlier)),
+      ...(holdOn(each) ?? turnOf(each, earlier, whyStalled(each))),
       token: digestOf(each.wanted, global.check?.time, times),
     });
   }
@@ -90,7 +99,8 @@ function comesBefore(other: Unordered, { module, work }: Unordered): boolean {
 function turnOf(
   { module, work, wanted, report }: Unordered,
   earlier: readonly ModulePlan[],
-): Pick<ModulePlan, 'turn' | 'reason'> {
+  stall: string | undefined,
+): Turn {
   const requires = work === 'converge' ? module.requires : [];
   const required = earlier.filter((other) => requires.includes(other.module.name) && other.work !== 'delete');
   const off = requires.find((name) => !required.some((other) => other.module.name === name));
@@ -102,9 +112,16 @@ function turnOf(
     const state = broken.turn === 'heldBack' ? 'is held back' : 'has failed';
     return { turn: 'heldBack', reason: `it requires ${broken.module.name}, which ${state}` };
   }
+  const busy = earlier.filter((other) => !isIdle(other));
+  // A removal needs those of the modules that require it.
+  const isNeeded = (other: ModulePlan): boolean =>
+    work === 'delete' ? other.module.requires.includes(module.name) : required.includes(other);
+  const stalled = busy.find((other) => other.isStalled && isNeeded(other));
   // Order alone does not make a module wait for one that failed last time, whose retries may take minutes.
-  const awaited = earlier.find(
-    (other) => !isIdle(other) && (required.includes(other) || other.report?.state !== 'failed'),
-  );
-  return awaited ? { turn: 'waiting', reason: `it waits for ${awaited.module.name}` } : { turn: 'due' };
+  const awaited =
+    stalled ?? busy.find((other) => required.includes(other) || (!other.isStalled && other.report?.state !== 'failed'));
+  const isStalled = stall !== undefined || stalled !== undefined;
+  return awaited
+    ? { turn: 'waiting', reason: `it waits for ${awaited.module.name}`, isStalled }
+    : { turn: 'due', reason: stall, isStalled };
 }

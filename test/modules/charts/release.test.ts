@@ -1,5 +1,6 @@
 import { delimiter, dirname } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { PAUSES_KEY } from '../../../core/contract/pause.ts';
 import { kubeconfigFileCredentials } from '../../../core/kube/kubeconfig.ts';
 import { ensureHelm } from '../../../local/programs/helm.ts';
 import { startTestCluster, type TestCluster } from '../../support/cluster.ts';
@@ -20,6 +21,7 @@ spec:
     spec: { containers: [{ name: db, image: {{ .Values.image | default "db" }} }] }
 `,
   'modules/app/hookline.yaml': 'requires: [db]',
+  'modules/950-late/values.yaml': '',
   'modules/roam/hookline.yaml': 'namespace: north',
   'modules/roam/templates/a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: roam }\n',
 };
@@ -64,13 +66,17 @@ test('with wait, a module and those that require it wait for its workloads, for 
       body: { status },
     });
   };
-  await modules.configure({ appEnabled: 'true' });
+  await modules.configure({ appEnabled: 'true', lateEnabled: 'true' });
   const installing = modules.tick();
   await untilWaiting();
+  await modules.drain();
+  expect((await modules.entry('db')).detail).toMatch(/not ready yet: Deployment\S*db /);
+  expect((await modules.entry('late')).state).toBe('kept');
   expect(await states()).toEqual(['pending', 'pending']);
   await setAvailable(1, 1);
   await installing;
   expect(await states()).toEqual(['repaired', 'kept']);
+  expect((await modules.messages())!.data).not.toHaveProperty(['rollout.db']);
 
   // An edit does not wait behind a rollout.
   await modules.configure({ appEnabled: 'true', db: 'image: wrong' });
@@ -91,6 +97,18 @@ test('with wait, a module and those that require it wait for its workloads, for 
   await setAvailable(1, 3);
   await modules.tick();
   expect(await states()).toEqual(['kept', 'kept']);
+});
+
+test('a paused module holds up only the modules that require it', async () => {
+  const modules = await start();
+  const pauses = [{ function: 'modules', hook: 'db', since: new Date().toISOString() }];
+  await modules.bucket.write(PAUSES_KEY, JSON.stringify({ version: 1, pauses }));
+  await modules.configure({ appEnabled: 'true', lateEnabled: 'true' });
+  await modules.deliver('global');
+  await modules.deliver('late');
+  await modules.deliver('global');
+  const entries = await Promise.all(['db', 'app', 'late'].map(modules.entry));
+  expect(entries.map(({ state, detail }) => detail ?? state)).toEqual(['it is paused', 'it waits for db', 'kept']);
 });
 
 test('a release is not moved to another namespace until it is switched off, nor forgotten when its module goes', async () => {

@@ -49,6 +49,7 @@ describe('whose turn it is', () => {
     const asked = planOf(deploy, global, {});
     const entries = Object.entries(ended).map(([name, state]) => {
       const { wanted, inputs } = state.endsWith('!') ? { wanted: 'old', inputs: 'old' } : asked.get(name)!;
+      if (state.startsWith('unready')) return [`rollout.${name}`, JSON.stringify({ version: 1, wanted, unready: 'a' })];
       return [
         `report.${name}`,
         JSON.stringify({ version: 1, wanted, inputs, state: state.replace('!', ''), time: 't' }),
@@ -79,6 +80,21 @@ describe('whose turn it is', () => {
       { scriptErrors: { net: 'no' } },
       { dns: 'kept' },
       'settled due heldBack due heldBack',
+    ],
+    [
+      'a rollout holds up only what requires it',
+      {},
+      { dns: 'kept', net: 'unready' },
+      'settled due waiting due waiting',
+    ],
+    ['that of earlier values is no news', {}, { dns: 'kept', net: 'unready!' }, 'settled due waiting waiting waiting'],
+    ['a pause holds up only what requires it', { paused: ['net'] }, { dns: 'kept' }, 'settled due waiting due waiting'],
+    ['the others keep their order meanwhile', { paused: ['net'] }, {}, 'due due waiting waiting waiting'],
+    [
+      'a paused removal holds up that of what it requires',
+      { enabled: ['dns'], owedDeletes: ['net', 'app'], paused: ['app'] },
+      {},
+      'due waiting due - -',
     ],
     ['what requires a module that is off is held back', { enabled: ['app', 'logs'] }, {}, '- - heldBack due -'],
     [

@@ -140,6 +140,7 @@ export async function moduleFunction(
   return {
     namespace,
     transport,
+    bucket,
     logs,
     messages,
     deliver,
