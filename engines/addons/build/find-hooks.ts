@@ -4,6 +4,7 @@ import type { RootFile } from '../../shell/build/read-files.ts';
 import { hasShebang } from '../../shell/build/unix-text.ts';
 import { FACTS_FOLDER, GLOBAL_HOOKS_FOLDER, type ModuleHook } from '../common/definition.ts';
 import type { ModuleFiles } from './module-files.ts';
+import { isSdkProgram } from './sdk-config.ts';
 
 const NEVER_A_HOOK = /\.(ya?ml|json|md|txt)$|(^|\/)(README|LICEN[CS]E|go\.mod|go\.sum)$/i;
 const HANDLER_FILE = /^(?!_)(?!.*\.(test|spec|d)\.\w+$).*\.m?[jt]s$/;
@@ -49,10 +50,11 @@ function hooksIn(files: ModuleFiles, dir: string): ModuleHook[] {
   const { skipped, warnings } = missingRunBits(candidates);
   files.skipped.push(...skipped);
   files.warnings.push(...warnings);
+  const hasSdkProgram = candidates.some(isSdkProgram);
   return candidates.flatMap((candidate): ModuleHook[] => {
     const { path: file, executable } = candidate;
     const name = file.slice(dir.length + 1);
-    const refusal = refusalOf(candidate);
+    const refusal = refusalOf(candidate, hasSdkProgram);
     if (refusal) files.refuse(file, refusal);
     else if (isHandler(candidate)) return [{ name, file, kind: 'handler' }];
     else if (executable && !file.endsWith('.go')) return [{ name, file, kind: 'executable' }];
@@ -71,13 +73,12 @@ function isHandler({ path, content }: RootFile): boolean {
   return isOurs && /\bexport\s+default\b|\bas\s+default\b/.test(code);
 }
 
-function refusalOf({ path, content, executable }: RootFile): string | undefined {
-  const instead = 'rewrite it as a TypeScript handler or as an executable that answers --config';
-  if (path.endsWith('.go') && !path.endsWith('_test.go')) {
-    return `is a Go hook, which only addon-operator's own binary can run: ${instead}, and keep Go source in lib/`;
-  }
-  if (executable && !hasShebang(content) && content.includes('github.com/deckhouse/module-sdk')) {
-    return `is a module-sdk batch of Go hooks, which is not supported: ${instead}`;
-  }
-  return undefined;
+/** Go files beside a module-sdk program are its source, unless they are written for addon-operator's own SDK. */
+function refusalOf({ path, content }: RootFile, hasSdkProgram: boolean): string | undefined {
+  if (!path.endsWith('.go') || path.endsWith('_test.go')) return undefined;
+  const isBuiltIn = content.includes('github.com/flant/addon-operator/sdk');
+  if (hasSdkProgram && !isBuiltIn) return undefined;
+  return !isBuiltIn && content.includes('github.com/deckhouse/module-sdk')
+    ? 'is the source of a module-sdk program: build that for Linux on x86-64, and put it in this hooks folder'
+    : "is a Go hook, which only addon-operator's own binary can run: port it to module-sdk or TypeScript, and keep other Go source in lib/";
 }

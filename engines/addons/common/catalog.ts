@@ -49,7 +49,7 @@ export const laneOf = (scope: Scope, queue = 'main'): string =>
 
 /** The command that starts a hook, and the variables that addon-operator gives every program. */
 export function launchOf(
-  { file, venv }: Pick<ModuleHook, 'file' | 'venv'>,
+  { file, venv, sdk }: Pick<ModuleHook, 'file' | 'venv' | 'sdk'>,
   settings: ModuleSettings,
   { root }: Workspace,
 ): { file: string; args: string[]; env: Record<string, string> } {
@@ -60,7 +60,9 @@ export function launchOf(
     GLOBAL_HOOKS_DIR: join(root, GLOBAL_HOOKS_FOLDER),
     ...(venv && { PYTHONHOME: join(root, venv) }),
     ...settings.env,
+    ...(sdk && { MODULE_NAME: sdk.module }),
   };
+  if (sdk) return { file: join(root, sdk.program), args: ['hook', 'run', String(sdk.index)], env };
   return venv
     ? { file: join(root, venv, 'bin/python3'), args: [join(root, file)], env }
     : { file: join(root, file), args: [], env };

@@ -22,6 +22,8 @@ export interface ModuleHook {
   readonly kind: 'executable' | 'handler';
   /** The module's `hooks/venv`, if this hook runs through its `bin/python3` with PYTHONHOME set to it. */
   readonly venv?: string;
+  /** For one of the hooks in a module-sdk program. `file` then only names it, and `config` stands for `--config`. */
+  readonly sdk?: { readonly program: string; readonly index: number; readonly module: string; readonly config: string };
 }
 
 export interface FileValues {

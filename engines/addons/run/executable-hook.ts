@@ -70,7 +70,7 @@ export async function callExecutable(state: ScopeState, call: HookCall): Promise
 }
 
 async function contextOf({ session }: ScopeState, { config, cause }: HookCall): Promise<object> {
-  const snapshot = snapshotReader(session.services, session.signal);
+  const snapshot = snapshotReader(session.services, session.signal, session.log);
   if ('event' in cause) return bindingContext(cause.event, cause.binding, config, { snapshot, log: session.log });
   if (cause.phase === 'onStartup' || config.version === 'v0') return { binding: cause.phase };
   const watches = config.bindings.filter((binding) => binding.type === 'watch');

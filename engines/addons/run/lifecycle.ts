@@ -1,6 +1,8 @@
 import { EventType, type HooklineEvent } from '../../../core/contract/event.ts';
+import { Markers } from '../../../runtime/services/markers.ts';
 import type { HookBinding } from '../../shell/common/catalog.ts';
-import type { PhaseBinding } from '../common/catalog.ts';
+import { pauseForTurn } from '../../shell/run/rate-limit.ts';
+import { hookNameIn, type PhaseBinding } from '../common/catalog.ts';
 import type { ModuleHook } from '../common/definition.ts';
 import type { Phase } from '../common/handler.ts';
 import { own, without } from '../common/json.ts';
@@ -31,7 +33,7 @@ export async function startUp(state: ScopeState): Promise<void> {
   const isDone = (step: string): boolean => own(record.value.steps, step)?.done === true;
   for (const call of callsIn(state, 'onStartup')) {
     const step = Step.startup(call.hook.name, call.cause.name);
-    if (!isDone(step)) await runStep(state, step, call);
+    if (!isDone(step)) await runInTurn(state, step, call);
   }
   for (const hook of scope.hooks) {
     for (const binding of session.catalog.hooks[hook.file]!.bindings) {
@@ -84,7 +86,7 @@ export async function runPhase(state: ScopeState, phase: Phase): Promise<string[
   const changers: string[] = [];
   for (const call of callsIn(state, phase)) {
     const before = state.digest;
-    await runStep(state, Step.phase(call.hook.name, call.cause.name), call);
+    await runInTurn(state, Step.phase(call.hook.name, call.cause.name), call);
     if (state.digest !== before) changers.push(call.hook.file);
   }
   return changers;
@@ -102,7 +104,7 @@ async function synchronize(state: ScopeState, hook: ModuleHook, binding: HookBin
   // From here on, an event in another queue must wait rather than count on this list.
   await mark(false);
   try {
-    await runStep(state, step, { hook, config: catalog.hooks[hook.file]!, cause: { event, binding } });
+    await runInTurn(state, step, { hook, config: catalog.hooks[hook.file]!, cause: { event, binding } });
   } catch (error) {
     if (binding.allowFailure && !signal.aborted) {
       const reason = errorText(session, error);
@@ -112,6 +114,14 @@ async function synchronize(state: ScopeState, hook: ModuleHook, binding: HookBin
     await record.update(({ steps }) => ({ steps: without(steps, step) }));
     throw error;
   }
+}
+
+/** A hook's `settings` limit these runs too, as they do those for its events. */
+async function runInTurn(state: ScopeState, step: string, call: HookCall): Promise<void> {
+  const { services, signal } = state.session;
+  const { rate } = call.config;
+  if (rate) await pauseForTurn(hookNameIn(state.scope, call.hook), rate, new Markers(services), signal);
+  await runStep(state, step, call);
 }
 
 /** A scope's hooks are sorted by name already, and the sort is stable. */

@@ -11,7 +11,7 @@ import { signKubectl } from './signed-kubectl.ts';
 const MAX_HELD_LENGTH = 2_000_000;
 
 export interface Script<Variable extends string> extends Pick<Program<Variable>, 'files' | 'inputs'> {
-  readonly source: Pick<ModuleHook, 'file' | 'venv'>;
+  readonly source: Pick<ModuleHook, 'file' | 'venv' | 'sdk'>;
   /** Takes what it prints, in place of the log. */
   readonly onStdout?: (text: string) => void;
   /** Called before anything that it printed is logged, so that a password which it has just made can be masked. */

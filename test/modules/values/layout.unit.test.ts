@@ -95,7 +95,7 @@ describe('the layout of modules/', () => {
     [{ '010-a/x': '', '020-a/x': '' }, /modules\/020-a: has the same name as modules\/010-a/],
     [{ 'a/hooks/discover.go': 'package hooks' }, /modules\/a\/hooks\/discover.go: is a Go hook/],
     [{ 'global-hooks/discover.go': 'package hooks' }, /discover.go: is a Go hook/],
-    [{ 'a/hooks/batch*': '\x7fELF\0github.com/deckhouse/module-sdk' }, /batch: is a module-sdk batch/],
+    [{ 'a/hooks/main.go': 'import "github.com/deckhouse/module-sdk/pkg"' }, /main.go: is the source of a module-sdk/],
     [{ 'a/templates/w.yaml': 'kind: ConversionWebhook' }, /w.yaml: is a ConversionWebhook/],
     [{ 'a/openapi/values.yaml': 'properties: {x: {x-deckhouse-validations: []}}' }, /CEL rules are not supported/],
     [{ 'a/values.yml': '' }, /values.yml: is not read under this name: rename it to values.yaml/],

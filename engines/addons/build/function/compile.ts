@@ -22,6 +22,7 @@ import { moduleSettingsOf, type ModulesSettings } from '../settings.ts';
 import { readGrants } from './grants.ts';
 import { loadExecutable, loadHandler, type LoadedModuleHook, type Loaders } from './load-hook.ts';
 import { ownRules } from './rights.ts';
+import { withSdkHooks } from './sdk-hooks.ts';
 import { modulesSpec } from './spec.ts';
 import { listingOf, summariesOf } from './summary.ts';
 
@@ -32,18 +33,26 @@ const GLOBAL_HOOKS_MOUNT = 'global-hooks';
 export async function compileModules(context: BuildContext<ModulesSettings>): Promise<EngineOutput> {
   const { projectDir, section = {}, defaults, clusters, loader, grantAllRights } = context;
   const settings = moduleSettingsOf(section);
-  const { set, files: own, skipped, ...found } = await readModules(projectDir, section, clusters?.map(identityOf));
+  const {
+    set: read,
+    files: own,
+    skipped,
+    ...found
+  } = await readModules(projectDir, section, clusters?.map(identityOf));
   const folders = [MODULES_FOLDER, ...Object.values(section.files ?? {})].map((path) => resolve(projectDir, path));
-  if (set.modules.length + set.global.hooks.length + set.facts.length + settings.uninstall.length === 0) {
+  if (read.modules.length + read.global.hooks.length + read.facts.length + settings.uninstall.length === 0) {
     return { functions: [], inputs: folders, warnings: found.warnings, skipped };
   }
 
   const mounts = [`/${MODULES_FOLDER}`, `/${GLOBAL_HOOKS_MOUNT}`, ...Object.keys(section.files ?? {})];
   const tree = await fileTreeOf([...own, ...own.flatMap(atImagePath)], mounts, settings.namespace);
   const faults = new FaultList(imageFaults(projectDir, MODULES_FOLDER, section.image));
-  const grants = await faults.collect(() => readGrants(set, own, settings.namespace, grantAllRights));
-  const reader = new ConfigReader(tree);
-  const hooks = await loadHooks(set, { loader, reader, settings }, faults).finally(() => reader.close());
+  const grants = await faults.collect(() => readGrants(read, own, settings.namespace, grantAllRights));
+  const reader = new ConfigReader(tree, section.timeout);
+  const loaders = { loader, reader, settings };
+  const { set, hooks, ...sdk } = await withSdkHooks(read, tree, loaders, faults)
+    .then(async (expanded) => ({ ...expanded, hooks: await loadHooks(expanded.set, loaders, faults) }))
+    .finally(() => reader.close());
   faults.throwIfAny();
 
   const { dormant } = grants!;
@@ -87,6 +96,7 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
       ...found.warnings,
       ...grants!.warnings,
       ...enabledModulesWarnings(set, own),
+      ...sdk.warnings,
       ...hooks.flatMap(({ warnings }) => warnings),
       ...(await missingRights(granted.modules, forCharts, customKinds, rendering)),
       ...own

@@ -52,7 +52,7 @@ export async function loadExecutable(
   { reader, settings }: Loaders,
 ): Promise<LoadedModuleHook> {
   const { file } = hook;
-  const printed = await reader.read(file, (workspace) => launchOf(hook, settings, workspace));
+  const printed = hook.sdk?.config ?? (await reader.read(file, (workspace) => launchOf(hook, settings, workspace)));
   const faults = new FaultList();
   const phases: PhaseBinding[] = [];
   const rest: Record<string, unknown> = {};
