@@ -92,6 +92,8 @@ export async function runPhase(state: ScopeState, phase: Phase): Promise<string[
   return changers;
 }
 
+export const hasHooksIn = (state: ScopeState, phase: Phase): boolean => callsIn(state, phase).length > 0;
+
 async function synchronize(state: ScopeState, hook: ModuleHook, binding: HookBinding): Promise<void> {
   const { record, session } = state;
   const { catalog, run, signal, log } = session;

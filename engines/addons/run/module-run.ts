@@ -1,10 +1,17 @@
 import type { ModuleDefinition } from '../common/definition.ts';
 import { replayWarnings } from '../common/values.ts';
 import { MAX_RERUNS, stopFor } from './value-loops.ts';
-import { applyCrds, convergeRelease, describeDrift, uninstallRelease } from '../helm/index.ts';
+import {
+  acceptRemovals,
+  applyCrds,
+  convergeRelease,
+  describeDrift,
+  uninstallRelease,
+  type Drift,
+} from '../helm/index.ts';
 import { applySavedResult } from './hook-steps.ts';
 import { moduleDigest } from './inputs.ts';
-import { noteConverged, runPhase, startUp } from './lifecycle.ts';
+import { hasHooksIn, noteConverged, runPhase, startUp } from './lifecycle.ts';
 import { ensureNamespace, findRelease, inOwnNamespace } from './module-namespace.ts';
 import { crdFilesOf, releaseOf, withHelm } from './releases.ts';
 import { awaitRollout } from './rollout.ts';
@@ -25,6 +32,7 @@ export async function convergeModule(state: ModuleState, module: ModuleDefinitio
   for (let reruns = 0; ; reruns++) {
     await runPhase(state, 'beforeHelm');
     const release = releaseOf(session, module, state.inputs);
+    let edits: Drift[] = [];
     if (release) {
       const converged = await inOwnNamespace(state, module, () =>
         withHelm(session, (helm) => convergeRelease(release, helm)),
@@ -35,9 +43,13 @@ export async function convergeModule(state: ModuleState, module: ModuleDefinitio
       if (outcome === 'installed') repairs.length = 0;
       if (outcome === 'installed' || outcome === 'upgraded') repairs.push(`${outcome} as Helm revision ${revision}`);
       repairs.push(...drift.map(describeDrift));
+      edits = drift.filter(({ kind }) => kind === 'edited');
     }
     const before = state.digest;
     const changers = await runPhase(state, 'afterHelm');
+    if (release && edits.length > 0 && hasHooksIn(state, 'afterHelm')) {
+      await withHelm(session, (helm) => acceptRemovals(release, edits, helm));
+    }
     if (state.digest === before) return noteConverged(state).then(() => repairs);
     if (reruns === MAX_RERUNS) {
       await record.update(() =>

@@ -4,8 +4,8 @@ import type { ModuleHook } from '../common/definition.ts';
 import { HookFailure } from '../../shell/run/invoke.ts';
 import { HookOutput } from '../../shell/run/output.ts';
 import { failureText, runProgram, type Ended, type Program } from '../../shell/run/program.ts';
+import { signKubectl } from '../../shell/run/signed-kubectl.ts';
 import type { Session } from './session.ts';
-import { signKubectl } from './signed-kubectl.ts';
 
 /** As much as `HookOutput` would log. Past it, the middle is dropped, since the end says why a script failed. */
 const MAX_HELD_LENGTH = 2_000_000;

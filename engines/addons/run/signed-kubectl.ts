@@ -1,1 +1,0 @@
-export { signKubectl } from '../../shell/run/signed-kubectl.ts';
