@@ -66,7 +66,7 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   lifetime.defer(release);
   const onError = (error: unknown): void => log.warn("cannot keep the functions' logs", { reason: messageOf(error) });
   logStore = new LogStore(stateDir, { onError });
-  lifetime.defer(async () => logStore.close());
+  lifetime.defer(() => Promise.resolve(logStore.close()));
 
   const inspection = options.inspect && (await openInspection(options.inspect));
 
