@@ -34,6 +34,7 @@ export type {
 } from '../core/kube/kube.ts';
 export type { FieldSelector, LabelSelector } from '../core/kube/selectors.ts';
 export type { Logger } from '../core/lib/log.ts';
+export { parseYaml } from './yaml.ts';
 export type { Metrics, MetricUnit } from '../core/contract/metrics.ts';
 export {
   defineModuleHook,

@@ -2,6 +2,7 @@ import { bindingType } from '../core/contract/binding-types.ts';
 import { EventType, parseEvent, type QueuedEvent } from '../core/contract/event.ts';
 import type { Binding, FunctionSpec, HookSpec } from '../core/contract/manifest.ts';
 import { bindingForRunRequest } from '../core/contract/run-request.ts';
+import { withPlainNumbers } from './restore-event.ts';
 
 export type Route =
   | { readonly event: QueuedEvent; readonly hook: HookSpec; readonly binding: Binding; readonly fault?: undefined }
@@ -11,7 +12,8 @@ export type Route =
 export function routeOf(body: string, { hooks }: FunctionSpec): Route {
   let event: QueuedEvent;
   try {
-    event = parseEvent(body);
+    const exact = parseEvent(body);
+    event = { ...exact, data: withPlainNumbers(exact.data) } as QueuedEvent;
   } catch (fault) {
     return { fault };
   }

@@ -58,6 +58,7 @@ async function compare(names: readonly string[], flags: DiffFlags, loaded: Loade
       signal: new AbortController().signal,
       log: createLogger({ write: () => {} }),
       mask: new SecretMask(),
+      store: settings,
     };
     // A published chart's files are not in the project's folder.
     const projectDir = join(workDir, 'project');

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { exactJson } from '../../core/lib/exact-json.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { oneLine, printable } from '../terminal.ts';
 
@@ -8,7 +9,7 @@ export const printJsonLine = (value: unknown): void => console.log(safeJson(valu
 /** JSON leaves some control characters raw, so these are escaped too. */
 function safeJson(value: unknown, indent: number): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value, undefined, indent).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escape);
+  return exactJson(value, undefined, indent).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escape);
 }
 
 export const say = (text: string): void => console.log(printable(text));

@@ -7,6 +7,7 @@ import type { FunctionSpec, HookSpec } from '../../core/contract/manifest.ts';
 import { PAUSED_ATTRIBUTE } from '../../core/contract/message-attributes.ts';
 import { coversHook, pausedName } from '../../core/contract/pause.ts';
 import { messageOf } from '../../core/lib/errors.ts';
+import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
 import { decodeText } from '../../core/lib/text.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { madeUpAwsEvents } from '../../local/aws/made-up-events.ts';
@@ -66,7 +67,7 @@ async function savedEvents(path: string, { spec, hook }: Declared, target: Targe
   for (const event of events) {
     if (event.hook !== hook.name)
       throw new UserError(`${path}: hook: the event is for ${event.hook}, not ${hook.name}`);
-    const route = routeOf(JSON.stringify(event), spec);
+    const route = routeOf(exactJson(event), spec);
     if (!route.hook) throw new UserError(`${path}: binding: ${messageOf(route.fault)}`);
     if (event.dataref !== undefined && !event.dataref.startsWith(`s3://${bucket.name}/`)) {
       const advice = 'Save the event with hookline dlq show --json, which includes its data';
@@ -102,7 +103,7 @@ async function readEventFile(
     throw new UserError(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
   });
   try {
-    const entries = [JSON.parse(decodeText(bytes)) as unknown].flat();
+    const entries = [parseExactJson(decodeText(bytes))].flat();
     if (entries.length === 0) throw new Error('It holds no event');
     return entries.flatMap((entry) => (isFromAws(entry) ? fromAws(entry) : eventIn(entry)));
   } catch (cause) {
@@ -115,7 +116,7 @@ const isFromAws = (entry: unknown): entry is Partial<AwsEvent> =>
 
 function eventIn(entry: unknown): QueuedEvent {
   const isLetter = typeof entry === 'object' && entry !== null && 'logTail' in entry;
-  if (!isLetter) return parseEvent(JSON.stringify(entry));
-  if ('event' in entry) return parseEvent(JSON.stringify(entry.event));
+  if (!isLetter) return parseEvent(exactJson(entry));
+  if ('event' in entry) return parseEvent(exactJson(entry.event));
   throw new Error('body' in entry ? 'That dead letter is no event' : 'It has no event: save it with dlq show --json');
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { ObjectRef, StoredObject } from '../kube/objects.ts';
+import { parseExactJson } from '../lib/exact-json.ts';
 import { parseJson } from '../lib/json.ts';
 
 export const EVENT_VERSION = 1;
@@ -155,7 +156,7 @@ const queuedEventSchema = z.discriminatedUnion('type', [
 
 /** Throws if the message is not an event that this release can read. */
 export function parseEvent(body: string): QueuedEvent {
-  const json = parseJson(body);
+  const json = parseJson(body, parseExactJson);
   if (json === undefined) throw new Error('The message is not JSON');
   const { error } = queuedEventSchema.safeParse(json);
   if (!error) return json as QueuedEvent;

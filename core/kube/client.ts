@@ -1,3 +1,4 @@
+import { ownerOf, rounded, unrounded } from '../lib/rounded-numbers.ts';
 import type { KubeInput, KubeObject } from './built-in-types.ts';
 import { Discovery } from './discovery.ts';
 import { unlessMissing } from './errors.ts';
@@ -20,7 +21,7 @@ export interface KubeClientOptions {
   readonly dryRun?: boolean;
 }
 
-/** The methods use no `this`, so a handler may destructure them. */
+/** The methods use no `this`, so a handler may destructure them. They give plain numbers, and also take a bigint. */
 export function createKube(transport: KubeTransport, options: KubeClientOptions): Kube {
   const { fieldManager, signal, inspect, discovery = new Discovery(transport) } = options;
   const dryRun = options.dryRun ? 'All' : undefined;
@@ -35,9 +36,9 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
 
   async function exchange<Body>(kind: KindRef, request: KubeRequest): Promise<Body> {
     inspect?.(kind, request.body);
-    const body = await transport.json<Body>({ ...request, signal });
+    const body = await transport.json<Body>({ ...request, body: unrounded(request.body, ownerOf(kind)), signal });
     inspect?.(kind, body);
-    return body;
+    return rounded(body);
   }
 
   async function applyTo<Body>(
@@ -96,7 +97,7 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
       for await (const { objects } of listPages(transport, await discovery.resolve(kind, signal), query)) {
         for (const object of objects) {
           inspect?.(kind, object);
-          found.push(object as KubeObject<A, K>);
+          found.push(rounded(object) as KubeObject<A, K>);
         }
       }
       return found;

@@ -1,3 +1,4 @@
+import { parseExactJson } from '../lib/exact-json.ts';
 import type { KindRef, StoredObject } from './objects.ts';
 import { collectionPath, type ApiResource } from './paths.ts';
 import type { KubeTransport } from './transport.ts';
@@ -59,7 +60,9 @@ export async function* listPages(
 }
 
 function parsePage(body: Buffer, identity: KindRef): ListBody {
-  const { items, metadata } = JSON.parse(body.toString()) as Pick<ListBody, 'metadata'> & { items: object[] | null };
+  const { items, metadata } = parseExactJson(body.toString()) as Pick<ListBody, 'metadata'> & {
+    items: object[] | null;
+  };
   // The items of a built-in kind's list do not say what they are.
   return { metadata, items: (items ?? []).map((item) => ({ ...identity, ...item, ...identity }) as StoredObject) };
 }

@@ -6,6 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { TLSSocket } from 'node:tls';
 import { keepAliveAgents } from '../lib/agents.ts';
 import { codeOf, messageOf } from '../lib/errors.ts';
+import { exactJson, parseExactJson } from '../lib/exact-json.ts';
 import { parseJson } from '../lib/json.ts';
 import type { Credentials } from './credentials.ts';
 import { hasStatus, KubeError, NoAnswerError, type Status } from './errors.ts';
@@ -28,7 +29,10 @@ const IDLE_TIMEOUT_MS = 65_000;
 /** While the server does not answer, its address and CA are looked up no more often than this. */
 const REFRESH_MS = 10_000;
 
-/** Raw JSON over kept-alive connections. client-node's own clients rename and drop fields. */
+/**
+ * Raw JSON over kept-alive connections, in which an integer beyond 2^53 is a bigint. client-node's own clients rename
+ * and drop fields.
+ */
 export class KubeTransport {
   readonly #credentials: Credentials;
   readonly #agents = keepAliveAgents();
@@ -38,7 +42,7 @@ export class KubeTransport {
   }
 
   async json<Body>(request: KubeRequest): Promise<Body> {
-    return JSON.parse(await text(await this.open(request))) as Body;
+    return parseExactJson(await text(await this.open(request))) as Body;
   }
 
   /** Resolves when the headers of a successful answer have arrived. Any other answer is a `KubeError`. */
@@ -73,7 +77,7 @@ export class KubeTransport {
     const url = urlOf(server, request);
     const { httpAgent, httpsAgent } = this.#agents;
     const [protocol, agent] = url.protocol === 'http:' ? [http, httpAgent] : [https, httpsAgent];
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const body = request.body === undefined ? undefined : exactJson(request.body);
     const headers = { ...options.headers, ...headersOf(request, body) };
 
     const outgoing = protocol.request(url, { agent, ...options, method, headers, signal, timeout: idleTimeoutMs });

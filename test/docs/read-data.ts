@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseConfig } from '../../engines/shell/build/parse-config.ts';
 import { parseEvent } from '../../core/contract/event.ts';
-import { yamlDocuments } from '../../engines/shell/common/yaml.ts';
+import { yamlDocuments } from '../../core/lib/yaml/read.ts';
 import { createLogger } from '../../core/lib/log.ts';
 import { parseMetrics } from '../../engines/shell/run/metrics-file.ts';
 import { parseOperations } from '../../engines/shell/run/patch-file.ts';

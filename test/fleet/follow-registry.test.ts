@@ -92,10 +92,10 @@ describe.each(['basic', 'token'])('with %s authentication', (scheme) => {
 });
 
 test.each([
-  ['a: [hunter2', 'line 1: is not valid YAML'],
+  ['a: [hunter2', 'is not valid YAML: a bracket is not closed at line 1'],
   ['- a', 'must hold a map'],
   ['\n', 'is empty: write {}'],
-  ['a: *hunter2', 'has aliases that are unknown'],
+  ['a: *hunter2', 'names no anchor'],
   [`a: ${'x'.repeat(70_000)}`, 'may have 65536'],
 ])('bad values leave the last good ones (%#)', async (content, message) => {
   const cluster = following(registries.basic, { tag: 'edited' });

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { readStored } from '../../../core/lib/stored-json.ts';
+import { parseExactJson } from '../../../core/lib/exact-json.ts';
+import { parseJson } from '../../../core/lib/json.ts';
 import { UserError } from '../../../core/lib/user-error.ts';
 import { printJson, say, warn } from '../output.ts';
 import type { Target } from '../target.ts';
@@ -29,13 +30,18 @@ export function show(flags: DlqFlags): Promise<void> {
 }
 
 /** Data that went by the bucket is put back in the event, so that a saved one can be replayed anywhere. */
+/** With every digit, since `hookline run` can send it again. */
+function exactObject(json = ''): Record<string, unknown> | undefined {
+  return objectSchema.safeParse(parseJson(json, parseExactJson)).data;
+}
+
 async function withContent(letter: Letter, body: string, { bucket }: Target): Promise<ShownLetter> {
-  const event = readStored(objectSchema, body);
+  const event = exactObject(body);
   if (!event) return { ...letter, body };
   const { dataref, ...inline } = event;
   if (typeof dataref !== 'string') return { ...letter, event };
   const prefix = `s3://${bucket.name}/`;
-  const data = dataref.startsWith(prefix) && readStored(objectSchema, await bucket.read(dataref.slice(prefix.length)));
+  const data = dataref.startsWith(prefix) && exactObject(await bucket.read(dataref.slice(prefix.length)));
   if (data) return { ...letter, event: { ...inline, data } };
   warn(`The data of ${letter.id}, ${dataref}, is not in the bucket any more`);
   return { ...letter, event };

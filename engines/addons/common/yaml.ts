@@ -1,7 +1,6 @@
 import { stringify } from 'yaml';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { exactJson } from '../../../core/lib/exact-json.ts';
-import { approximated } from '../../../core/lib/rounded-numbers.ts';
 import type { YamlNode } from '../../../core/lib/yaml/parser.ts';
 import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { checkPlain, sameJson, ValuesError, type Values } from './json.ts';
@@ -29,7 +28,7 @@ export function parseYaml(text: string, { yesAndNo, strictKeys }: Strictness): u
   }
   if (documents.length > 1) throw new ValuesError('holds several YAML documents: remove the "---" between them');
   checkPlain(documents[0]);
-  return approximated(documents[0]);
+  return documents[0];
 }
 
 /** YAML that reads the same with and without `yesAndNo`. */

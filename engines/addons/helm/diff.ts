@@ -84,7 +84,7 @@ async function planModule(
   if (inputs.config.maintenance.includes(module.key)) return skip('it is in maintenance');
 
   const crdFiles = module.crds.map((file) => join(projectDir, file));
-  const crds = await planCrds(crdFiles, context);
+  const crds = await planCrds(crdFiles, context, module.name);
   const isNew = !diff.enabled.includes(module.name);
   let plan: Plan = { action: isNew ? 'install' : 'keep', changes: [] };
   try {

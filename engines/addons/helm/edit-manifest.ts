@@ -1,4 +1,4 @@
-import { yamlDocuments } from '../../shell/common/yaml.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { isMap } from '../common/json.ts';
 import { parseManifest } from './manifest.ts';
 import { asYaml } from './program.ts';

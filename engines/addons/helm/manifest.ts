@@ -1,5 +1,5 @@
-import { yamlDocuments } from '../../shell/common/yaml.ts';
 import { groupOf, isSecretKind, type ObjectRef } from '../../../core/kube/objects.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { isMap } from '../common/json.ts';
 import { canonical } from './compare.ts';
 import type { ChartObject, ReleaseId } from './types.ts';
@@ -11,7 +11,10 @@ const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
 
 /** In Helm's order of installation. */
 export function parseManifest(text: string): ChartObject[] {
-  const documents = [...yamlDocuments(text, { yesAndNo: true })];
+  // Helm splits the text first, and ignores whatever follows the first value in each part.
+  const documents = text
+    .split(/^---(?=\s|$)/m)
+    .map((part): unknown => yamlDocuments(part, { yesAndNo: true }).next().value);
   return documents
     .flatMap((each): unknown[] =>
       isMap(each) && String(each.kind).endsWith('List') && Array.isArray(each.items) ? each.items : [each],

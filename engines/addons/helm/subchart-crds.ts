@@ -1,7 +1,7 @@
 import QuickLRU from 'quick-lru';
 import { hashOf } from '../../../core/lib/hash.ts';
 import { decodeText } from '../../../core/lib/text.ts';
-import { yamlDocuments } from '../../shell/common/yaml.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { isList, isMap, overlay, valueAt, type Values } from '../common/json.ts';
 import type { ChartFiles } from './chart-files.ts';
 import { firstOfEachName, objectsInCrdFile } from './crd-files.ts';

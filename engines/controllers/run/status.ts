@@ -5,7 +5,8 @@ import { retryOnConflict } from '../../../core/kube/conflicts.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
 import type { StoredObject } from '../../../core/kube/objects.ts';
-import { asJson } from '../../../core/lib/json.ts';
+import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
+import { ownerOf, unrounded } from '../../../core/lib/rounded-numbers.ts';
 import { wrong } from './result.ts';
 
 type Status = Readonly<Record<string, unknown>> & { readonly conditions?: readonly StoredCondition[] };
@@ -42,7 +43,7 @@ export function nextStatus(before: Status = {}, update: StatusUpdate): Status {
     ...(generation !== undefined && { observedGeneration: generation }),
   };
   // A field that is undefined is thereby removed.
-  return asJson(next) as Status;
+  return parseExactJson(exactJson(next)) as Status;
 }
 
 /**
@@ -59,8 +60,10 @@ export async function writeStatus(
     retryOnConflict(MAX_TRIES, async (earlierTries) => {
       const live: WithStatus | undefined = earlierTries === 0 ? object : await kube.get(object);
       if (live?.metadata.uid !== object.metadata.uid) return undefined;
-      const value = nextStatus(live.status, { ...given, generation });
-      if (isDeepStrictEqual(value, live.status)) return undefined;
+      const before = unrounded(live).status;
+      const { status } = unrounded({ status: given.status }, ownerOf(live));
+      const value = nextStatus(before, { ...given, status, generation });
+      if (isDeepStrictEqual(value, before)) return undefined;
       const operations = [
         { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
         { op: 'add', path: '/status', value },

@@ -1,4 +1,5 @@
 import { JSONParser } from '@streamparser/json';
+import { parseExactJson } from '../../../core/lib/exact-json.ts';
 
 /** A fault has the line on which the bad value starts, and its text as far as it was read. That may hold a secret. */
 export type JsonStream = { readonly values: unknown[] } | { readonly faultLine: number; readonly faultText: string };
@@ -20,7 +21,7 @@ export function parseJsonStream(text: string, isAllowed: (value: unknown) => boo
     if (!isAllowed(value)) throw new Error('not allowed');
     // The library only finds where a map or list ends. Its own reading drops a byte order mark that starts a string.
     const isNested = typeof value === 'object' && value !== null;
-    values.push(isNested ? JSON.parse(bytes.toString('utf8', first!.offset, lastOffset + 1)) : value);
+    values.push(isNested ? parseExactJson(bytes.toString('utf8', first!.offset, lastOffset + 1)) : value);
     first = undefined;
   };
   try {

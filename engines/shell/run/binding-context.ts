@@ -1,6 +1,7 @@
 import { messageOf } from '../../../core/lib/errors.ts';
 import { EventType, type EventRef, type HooklineEvent } from '../../../core/contract/event.ts';
 import type { HookBinding, HookConfig, KubernetesBinding } from '../common/catalog.ts';
+import { unrounded } from '../../../core/lib/rounded-numbers.ts';
 import type { StoredObject } from '../../../core/kube/objects.ts';
 import type { Logger } from '../../../core/lib/log.ts';
 import { entriesOf, type Entry } from './entries.ts';
@@ -63,7 +64,7 @@ async function v1Fields(event: HooklineEvent, binding: HookBinding, { snapshot, 
   if (binding.type === 'schedule') return { type: 'Schedule' };
   if (!isResourceEvent(event)) return { type: 'Synchronization', objects: await snapshot(binding) };
 
-  const object = event.data.object ?? objectOf(event.data.ref);
+  const object = unrounded(event.data.object) ?? objectOf(event.data.ref);
   const [entry] = await entriesOf([object], binding).catch((error: unknown) => {
     if (event.type !== EventType.deleted) throw error;
     // The hook must still learn that the object has gone.

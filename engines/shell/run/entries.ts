@@ -1,6 +1,7 @@
 import { inChunks } from '../../../core/lib/chunks.ts';
 import type { KubernetesBinding } from '../common/catalog.ts';
 import { JqFailure, JqRunaway, runJq } from '../../../core/jq/engine.ts';
+import { parseOutputs } from '../../../core/jq/outputs.ts';
 import { describeRef, isSecretKind, type StoredObject } from '../../../core/kube/objects.ts';
 
 /** One object as a binding context shows it. */
@@ -46,7 +47,7 @@ export const subjectOf = (object: StoredObject): string => describeRef({ ...obje
 
 export async function jqOutputs(filter: string, object: StoredObject): Promise<unknown[]> {
   try {
-    return parseLines(await runJq(filter, object));
+    return parseOutputs(await runJq(filter, object));
   } catch (error) {
     if (!(error instanceof JqFailure || error instanceof JqRunaway)) throw error;
     // jq quotes the start of a value, which no mask would recognise.
@@ -57,7 +58,7 @@ export async function jqOutputs(filter: string, object: StoredObject): Promise<u
 }
 
 async function outputsOfEach(filter: string, objects: readonly StoredObject[]): Promise<(unknown[] | null)[]> {
-  const together = await runJq(`.[] | try [${filter}\n] catch null`, objects).then(parseLines, () => []);
+  const together = await runJq(`.[] | try [${filter}\n] catch null`, objects).then(parseOutputs, () => []);
   if (together.length === objects.length) return together as (unknown[] | null)[];
   // A `halt` ends the batch, and concerns only its own object.
   const separately: (unknown[] | null)[] = [];
@@ -69,8 +70,4 @@ async function outputsOfEach(filter: string, objects: readonly StoredObject[]): 
     separately.push(outputs);
   }
   return separately;
-}
-
-function parseLines(text: string): unknown[] {
-  return text === '' ? [] : text.split('\n').map((line) => JSON.parse(line) as unknown);
 }

@@ -1,3 +1,4 @@
+import { exactJson } from '../../../core/lib/exact-json.ts';
 import { dirname, join } from 'node:path';
 import { EventType } from '../../../core/contract/event.ts';
 import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
@@ -31,7 +32,7 @@ export function invokeHook(run: Run, context: object, site: ProgramContext): Pro
   const writer = { fieldManager: fieldManagerOf(run.hook.name), signal };
   const file = join(workspace.root, HOOKS, run.hook.name);
   const output = new HookOutput(log, services.mask.apply);
-  const inputs = { BINDING_CONTEXT_PATH: JSON.stringify([context]) };
+  const inputs = { BINDING_CONTEXT_PATH: exactJson([context]) };
   const program = { file, args: [], cwd: dirname(file), files: HOOK_FILES, inputs, signal, onOutput: output.write };
   const classes = run.event.type === EventType.runRequested ? run.event.data.classes : undefined;
   const env = { ...site.env, ...(classes && { HOOKLINE_CLASSES: classes.join(',') }) };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { messageOf } from '../../../core/lib/errors.ts';
-import { yamlDocuments } from '../common/yaml.ts';
+import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { jqCompileFault } from '../../../core/jq/engine.ts';
 import { checkItems, invalidFile } from './check-items.ts';
 import { jsonStreamFault, parseJsonObjects } from '../common/json-stream.ts';
@@ -48,8 +48,9 @@ const object = z.looseObject({
   kind: text,
   metadata: z.looseObject({ name: z.string().optional(), namespace: z.string().nullish() }),
 });
+const anyValue = z.unknown().refine((value) => value !== undefined, 'is missing');
 const jsonPatchStep = z.discriminatedUnion('op', [
-  z.looseObject({ op: z.enum(['add', 'replace', 'test']), path: z.string(), value: z.json() }),
+  z.looseObject({ op: z.enum(['add', 'replace', 'test']), path: z.string(), value: anyValue }),
   z.looseObject({ op: z.enum(['move', 'copy']), path: z.string(), from: z.string() }),
   z.looseObject({ op: z.literal('remove'), path: z.string() }),
 ]);

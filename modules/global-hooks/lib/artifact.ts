@@ -1,6 +1,5 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { permanentFailure } from 'hookline';
-import { parseDocument } from 'yaml';
+import { parseYaml, permanentFailure } from 'hookline';
 import * as z from 'zod';
 import type { Registry } from './registry.ts';
 
@@ -30,22 +29,15 @@ export async function valuesIn(registry: Registry, digest: string): Promise<obje
 export function parseValues(file: string, bytes: Uint8Array): object {
   const text = legacyHookDecode(bytes);
   if (text.includes('\uFFFD')) throw permanentFailure(`${file} is not UTF-8: save it as that`);
-  // As Helm reads values: an unquoted `yes` or `off` is a boolean, and a date is text.
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
-    version: '1.1',
-    customTags: (tags) => tags.filter((tag) => typeof tag === 'string' || !tag.tag.endsWith(':timestamp')),
-  });
-  const [fault] = document.errors;
-  // The parser's own message would quote the line.
-  if (fault) throw permanentFailure(`${file}: line ${fault.linePos?.[0].line}: is not valid YAML (${fault.code})`);
   let values: unknown;
   try {
-    values = JSON.parse(JSON.stringify(document.toJS()));
-  } catch {
-    throw permanentFailure(`${file} has aliases that are unknown, circular or too many: write the values out`);
+    values = parseYaml(text);
+  } catch (error) {
+    throw permanentFailure(`${file} is not valid YAML: ${(error as Error).message}`);
   }
   // A failed export leaves an empty file, which must not wipe the values of a whole stage.
-  if (values === null) throw permanentFailure(`${file} is empty: write {} if it has no values`);
-  if (typeof values !== 'object' || Array.isArray(values)) throw permanentFailure(`${file} must hold a map`);
+  if (values === undefined) throw permanentFailure(`${file} is empty: write {} if it has no values`);
+  if (typeof values !== 'object' || values === null || Array.isArray(values))
+    throw permanentFailure(`${file} must hold a map`);
   return values;
 }
