@@ -1,11 +1,11 @@
 import { ownerOf, rounded, unrounded } from '../lib/rounded-numbers.ts';
 import type { KubeInput, KubeObject } from './built-in-types.ts';
 import { Discovery } from './discovery.ts';
-import { unlessMissing } from './errors.ts';
+import { hasStatus } from './errors.ts';
 import type { ApplyOptions, DeleteOptions, Kube, ListOptions, Patch, PatchOptions, Target } from './kube.ts';
 import { listPages } from './list.ts';
 import type { KindRef } from './objects.ts';
-import { homePath, objectPath } from './paths.ts';
+import { homePath, objectPath, type ApiResource } from './paths.ts';
 import { fieldSelectorText, labelSelectorText } from './selectors.ts';
 import type { KubeRequest, KubeTransport } from './transport.ts';
 
@@ -28,10 +28,15 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
   // Strict validation turns a misspelt field into an error; by default the API server drops it.
   const writeQuery = { fieldManager, fieldValidation: 'Strict', dryRun };
 
-  async function pathOf(target: Target, subresource?: string): Promise<string> {
+  async function atPathOf<Answer>(
+    target: Target,
+    send: (path: string) => Promise<Answer>,
+    subresource?: string,
+  ): Promise<Answer> {
     const { name, namespace } = 'metadata' in target ? target.metadata : target;
-    const path = objectPath(await discovery.resolveIn(target, namespace, signal), namespace, name);
-    return subresource ? `${path}/${encodeURIComponent(subresource)}` : path;
+    const suffix = subresource ? `/${encodeURIComponent(subresource)}` : '';
+    const resource = await discovery.resolveIn(target, namespace, signal);
+    return discovery.using(resource, (current) => send(objectPath(current, namespace, name) + suffix), signal);
   }
 
   async function exchange<Body>(kind: KindRef, request: KubeRequest): Promise<Body> {
@@ -46,14 +51,14 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
     { force = true }: ApplyOptions = {},
     subresource?: string,
   ): Promise<Body> {
-    return exchange(object, {
+    const request = {
       method: 'PATCH',
-      path: await pathOf(object, subresource),
       query: { ...writeQuery, force },
       contentType: 'application/apply-patch+yaml',
       // An object that was read carries managedFields, which apply refuses.
       body: { ...object, metadata: { ...object.metadata, managedFields: undefined } },
-    });
+    } as const;
+    return atPathOf(object, (path) => exchange<Body>(object, { ...request, path }), subresource);
   }
 
   async function patch<Body>(
@@ -62,14 +67,13 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
     { strategic, subresource }: PatchOptions = {},
   ): Promise<Body> {
     const format = Array.isArray(body) ? 'json' : strategic ? 'strategic-merge' : 'merge';
-    const path = await pathOf(target, subresource);
-    return exchange(target, {
+    const request = {
       method: 'PATCH',
-      path,
       query: writeQuery,
       contentType: `application/${format}-patch+json`,
       body,
-    });
+    } as const;
+    return atPathOf(target, (path) => exchange<Body>(target, { ...request, path }), subresource);
   }
 
   return {
@@ -78,12 +82,17 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
     applyStatus: (object, applyOptions) => applyTo(object as KubeInput, applyOptions, 'status'),
     patchStatus: (target, status) => patch(target, { status }, { subresource: 'status' }),
 
-    get: async (target) => unlessMissing(exchange(target, { path: await pathOf(target) })),
+    get: (target) => unlessNotFound(atPathOf(target, (path) => exchange(target, { path }))),
 
     async create(object) {
       const namespace = object.metadata?.namespace;
-      const path = homePath(await discovery.resolveIn(object, namespace, signal), namespace);
-      return exchange(object, { method: 'POST', path, query: writeQuery, body: object });
+      const request = { method: 'POST', query: writeQuery, body: object } as const;
+      const resource = await discovery.resolveIn(object, namespace, signal);
+      return discovery.using(
+        resource,
+        (current) => exchange(object, { ...request, path: homePath(current, namespace) }),
+        signal,
+      );
     },
 
     async list<A extends string, K extends string>({ namespace, labels, fields, ...kind }: ListOptions<A, K>) {
@@ -93,20 +102,33 @@ export function createKube(transport: KubeTransport, options: KubeClientOptions)
         fieldSelector: fieldSelectorText(fields),
         signal,
       };
-      const found: KubeObject<A, K>[] = [];
-      for await (const { objects } of listPages(transport, await discovery.resolve(kind, signal), query)) {
-        for (const object of objects) {
-          inspect?.(kind, object);
-          found.push(rounded(object) as KubeObject<A, K>);
+      async function listAll(resource: ApiResource): Promise<KubeObject<A, K>[]> {
+        const found: KubeObject<A, K>[] = [];
+        for await (const { objects } of listPages(transport, resource, query)) {
+          for (const object of objects) {
+            inspect?.(kind, object);
+            found.push(rounded(object) as KubeObject<A, K>);
+          }
         }
+        return found;
       }
-      return found;
+      return discovery.using(await discovery.resolve(kind, signal), listAll, signal);
     },
 
     async delete(target, { preconditions, propagation = 'Background' }: DeleteOptions = {}) {
       const body = { preconditions, propagationPolicy: propagation, dryRun: dryRun && [dryRun] };
-      const request = { method: 'DELETE', path: await pathOf(target), body, signal } as const;
-      return (await unlessMissing(transport.json(request))) !== undefined;
+      const deleting = atPathOf(target, (path) => transport.json({ method: 'DELETE', path, body, signal }));
+      return (await unlessNotFound(deleting)) !== undefined;
     },
   };
+}
+
+/** Unlike `unlessMissing`, it lets a misspelt kind fail. */
+async function unlessNotFound<Answer>(answer: Promise<Answer>): Promise<Answer | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
 }

@@ -55,17 +55,47 @@ export class Discovery {
     throw new UnknownKindError(`The cluster has no kind "${kind}"${apiVersion && ` in ${apiVersion}`}: ${advice}`);
   }
 
-  /** For a request on one object. A CRD can come back with the other scope, so it asks again if the two disagree. */
+  /** For a request on one object. A CRD can come back without namespaces, so it asks again before refusing one. */
   async resolveIn(kind: KindQuery, namespace: string | undefined, signal?: AbortSignal): Promise<ApiResource> {
     const resource = await this.resolve(kind, signal);
-    const mayBeCustom = groupOf(resource.apiVersion).includes('.');
-    if (!mayBeCustom || resource.namespaced === Boolean(namespace)) return resource;
-    this.forget(kind);
-    return this.resolve(kind, signal);
+    const hasChanged = resource.namespaced && !namespace && (await this.#refresh(resource, signal));
+    return hasChanged ? this.resolve(kind, signal) : resource;
+  }
+
+  /** Sends a request, and sends it once more if it failed because its CRD has come back with another plural or scope. */
+  async using<Answer>(
+    resource: ApiResource,
+    send: (resource: ApiResource) => Promise<Answer>,
+    signal?: AbortSignal,
+  ): Promise<Answer> {
+    try {
+      return await send(resource);
+    } catch (error) {
+      if (!(await this.wasOutdated(resource, error, signal))) throw error;
+      return send(await this.resolve(resource, signal));
+    }
+  }
+
+  /** Whether a request failed for that reason. If so, `resolve` now gives the new resource. */
+  async wasOutdated(resource: ApiResource, error: unknown, signal?: AbortSignal): Promise<boolean> {
+    // The API server checks rights first, and a role may name only the new plural.
+    const isSuspect = hasStatus(error, 403) || (hasStatus(error, 404) && error.objectName === undefined);
+    return isSuspect && this.#refresh(resource, signal).catch(() => false);
   }
 
   forget({ apiVersion }: KindRef): void {
     this.#known.delete(apiVersion);
+  }
+
+  /** Resolves to whether the kind is now served in another way. */
+  async #refresh({ apiVersion, kind, plural, namespaced }: ApiResource, signal?: AbortSignal): Promise<boolean> {
+    const mayBeCustom = groupOf(apiVersion).includes('.');
+    const served = mayBeCustom ? await this.#fetch(apiVersion, signal) : [];
+    const current = served.find((resource) => resource.kind === kind);
+    if (!current || (current.plural === plural && current.namespaced === namespaced)) return false;
+    // The second holds the kinds of every group.
+    this.#known.set(apiVersion, served).delete('');
+    return true;
   }
 
   async #fetch(apiVersion: string, signal: AbortSignal | undefined): Promise<readonly ServedResource[]> {

@@ -3,7 +3,11 @@ export interface Status {
   readonly code?: number;
   readonly reason?: string;
   readonly message?: string;
-  readonly details?: { readonly retryAfterSeconds?: number; readonly causes?: readonly { readonly reason?: string }[] };
+  readonly details?: {
+    readonly name?: string;
+    readonly retryAfterSeconds?: number;
+    readonly causes?: readonly { readonly reason?: string }[];
+  };
 }
 
 /** The API server refused a request. */
@@ -16,6 +20,8 @@ export class KubeError extends Error {
   /** Finer reasons, such as `NamespaceTerminating`. */
   readonly causes: readonly string[];
   readonly retryAfterSeconds: number | undefined;
+  /** The object that it is about. A 404 without one means that the server has no such path. */
+  readonly objectName: string | undefined;
 
   constructor({ code = 500, reason, message, details }: Status) {
     super(message ?? `The API server answered ${code}`);
@@ -23,6 +29,7 @@ export class KubeError extends Error {
     this.reason = reason;
     this.causes = details?.causes?.flatMap((cause) => cause.reason ?? []) ?? [];
     this.retryAfterSeconds = details?.retryAfterSeconds;
+    this.objectName = details?.name;
   }
 }
 

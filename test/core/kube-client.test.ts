@@ -91,6 +91,32 @@ test('a custom kind that comes back with the other scope is addressed by that', 
   }
 });
 
+test('a custom kind that comes back with another plural is found by each verb, with no needless discovery', async () => {
+  const admin = () => createKube(cluster.transport, { fieldManager: 'admin' });
+  const kind = { apiVersion: 'example.com/v1', kind: 'Octopus' };
+  // A cluster-wide kind may be given a namespace, which is ignored.
+  const octopus = { ...kind, metadata: { namespace: 'default', name: 'o' } };
+  const paths: string[] = [];
+  const noting = {
+    json: (request) => (paths.push(request.path), cluster.transport.json(request)),
+    open: (request) => cluster.transport.open(request),
+  };
+  const warm = Array.from({ length: 5 }, () => createKube(noting, { fieldManager: 'warm' }));
+  await installCrd(admin(), 'Octopus', 'octopi', 'Cluster');
+  for (const each of [...warm, ...warm]) expect(await each.get(octopus)).toBeUndefined();
+  expect(paths.filter((path) => path === '/apis/example.com/v1')).toHaveLength(warm.length);
+
+  const crd = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: 'octopi.example.com' };
+  await admin().delete(crd);
+  await expect.poll(() => admin().get(crd)).toBeUndefined();
+  await installCrd(admin(), 'Octopus', 'octopuses', 'Cluster');
+  await warm[0].create(octopus);
+  expect(await warm[1].get(octopus)).toBeDefined();
+  expect(await warm[2].list(kind)).toHaveLength(1);
+  expect(await warm[3].patch(octopus, { arms: 8 })).toMatchObject({ arms: 8 });
+  expect(await warm[4].delete(octopus)).toBe(true);
+});
+
 test('a name stays a name, and never addresses something else', async () => {
   const role = { apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: 'a b?c#d:é' } };
   await kube.apply(role);

@@ -50,10 +50,17 @@ export async function applyOperations(
     const ref = { apiVersion: apiVersion ?? '', kind, namespace: place.namespace || undefined, name: name ?? '' };
     try {
       const resource = await cluster.discovery.resolveIn({ ...ref, loose: true }, ref.namespace, signal);
-      const send = (request: KubeRequest): Promise<StoredObject> => {
+      const send = async (request: KubeRequest): Promise<StoredObject> => {
         cluster.mask.learn(resource, request.body);
         const query = request.method && request.method !== 'DELETE' ? { fieldManager } : {};
-        return untilNotThrottled(() => cluster.transport.json({ ...request, query, signal }), signal);
+        try {
+          return await untilNotThrottled(() => cluster.transport.json({ ...request, query, signal }), signal);
+        } catch (error) {
+          // Such a 404 must not pass for an object that is already gone.
+          const isOutdated =
+            hasStatus(error, 403, 404) && (await cluster.discovery.wasOutdated(resource, error, signal));
+          throw isOutdated ? new Error('its CRD has changed, which the next attempt will follow') : error;
+        }
       };
       await apply(operation, { resource, namespace: ref.namespace, name, send, signal });
     } catch (error) {
