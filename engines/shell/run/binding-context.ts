@@ -5,6 +5,7 @@ import { unrounded } from '../../../core/lib/rounded-numbers.ts';
 import type { StoredObject } from '../../../core/kube/objects.ts';
 import type { Logger } from '../../../core/lib/log.ts';
 import { entriesOf, type Entry } from './entries.ts';
+import { isTooDeep } from './nesting.ts';
 import type { SnapshotReader } from './snapshots.ts';
 
 interface Sources {
@@ -64,7 +65,8 @@ async function v1Fields(event: HooklineEvent, binding: HookBinding, { snapshot, 
   if (binding.type === 'schedule') return { type: 'Schedule' };
   if (!isResourceEvent(event)) return { type: 'Synchronization', objects: await snapshot(binding) };
 
-  const object = unrounded(event.data.object) ?? objectOf(event.data.ref);
+  const { object: given, ref } = event.data;
+  const object = given && !(event.type === EventType.deleted && isTooDeep(given)) ? unrounded(given) : objectOf(ref);
   const [entry] = await entriesOf([object], binding).catch((error: unknown) => {
     if (event.type !== EventType.deleted) throw error;
     // The hook must still learn that the object has gone.

@@ -3,6 +3,7 @@ import type { KubernetesBinding } from '../common/catalog.ts';
 import { JqFailure, JqRunaway, runJq } from '../../../core/jq/engine.ts';
 import { parseOutputs } from '../../../core/jq/outputs.ts';
 import { describeRef, isSecretKind, type StoredObject } from '../../../core/kube/objects.ts';
+import { isTooDeep } from './nesting.ts';
 
 /** One object as a binding context shows it. */
 export interface Entry {
@@ -18,23 +19,26 @@ export async function entriesOf(objects: readonly StoredObject[], binding: Kuber
   const entries = await filterEach(objects, binding);
   const failed = objects.find((_, index) => !entries[index]);
   if (!failed) return entries as Entry[];
+  if (isTooDeep(failed)) throw new JqFailure(`${subjectOf(failed)} is nested too deeply for jq`);
   // Alone, it throws with the reason.
   await jqOutputs(binding.watch.changes!, failed);
   throw new JqFailure(`jqFilter fails on ${subjectOf(failed)}`);
 }
 
-/** An entry for each object, or undefined for one on which the filter fails. */
+/** An entry for each object, or undefined for one on which the filter fails, or which jq could not even read. */
 export async function filterEach(
   objects: readonly StoredObject[],
   binding: KubernetesBinding,
 ): Promise<(Entry | undefined)[]> {
   const filter = binding.watch.changes;
+  const readable = objects.filter((object) => !isTooDeep(object));
   const results: (unknown[] | null)[] = [];
   if (filter !== undefined) {
-    for (const batch of inChunks(objects, BATCH_LENGTH)) results.push(...(await outputsOfEach(filter, batch)));
+    for (const batch of inChunks(readable, BATCH_LENGTH)) results.push(...(await outputsOfEach(filter, batch)));
   }
-  return objects.map((object, index) => {
-    const outputs = results[index];
+  const outputsOf = new Map(readable.map((object, index) => [object, results[index]]));
+  return objects.map((object) => {
+    const outputs = outputsOf.has(object) ? outputsOf.get(object) : null;
     if (outputs === null) return undefined;
     return {
       ...(binding.keepObjects && { object }),

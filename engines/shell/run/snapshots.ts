@@ -38,7 +38,10 @@ export function snapshotReader(cluster: Cluster, signal: AbortSignal, log?: Logg
     }
     if (failed.length > 0) {
       const fields = { count: failed.length, objects: failed.slice(0, 10) };
-      log?.warn(`the snapshot "${binding.name}" leaves out the objects on which its jqFilter fails`, fields);
+      log?.warn(
+        `the snapshot "${binding.name}" leaves out the objects on which its jqFilter fails, or that are nested too deeply`,
+        fields,
+      );
     }
     return found.sort((a, b) => (a.place < b.place ? -1 : 1)).map(({ entry }) => entry);
   }
