@@ -18,6 +18,7 @@ import { hookView } from '../common/views.ts';
 import { applySchema, describeIssues } from '../../../runtime/check-schema.ts';
 import { snapshotReader } from '../../shell/run/snapshots.ts';
 import { withinScope } from '../../../runtime/run-scope.ts';
+import { cappedLog } from '../../../runtime/telemetry/capped-log.ts';
 import { learnPatches, type HookCall, type HookResult } from './hook-call.ts';
 import type { ScopeState } from './scope-state.ts';
 
@@ -30,8 +31,6 @@ interface Exported {
 }
 
 type Snapshot = (binding: string) => Promise<StoredObject[]>;
-
-const MAX_HELD_LINES = 5000;
 
 /** Runs a TypeScript hook on drafts of its values, and turns what it changed in them into patches. */
 export async function callHandler(state: ScopeState, call: HookCall): Promise<HookResult> {
@@ -48,7 +47,7 @@ export async function callHandler(state: ScopeState, call: HookCall): Promise<Ho
   const snapshot = snapshotter(state, call, handler);
   const context = {
     ...session.run.context,
-    log,
+    log: cappedLog(log),
     signal,
     kube: createKube(services.transport, {
       fieldManager: fieldManagerOf(hookNameIn(scope, call.hook)),
@@ -162,7 +161,7 @@ function heldLog(log: Logger): { log: Logger; release: () => void } {
     (level: LogLevel): Logger[LogLevel] =>
     (message, fields) => {
       if (!held) log[level](message, fields);
-      else if (held.length < MAX_HELD_LINES) held.push(() => log[level](message, fields));
+      else held.push(() => log[level](message, fields));
     };
   return {
     log: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
