@@ -11,6 +11,9 @@ interface Spot {
   readonly path: readonly string[];
 }
 
+/** The API server takes objects that are deeper than the stack. What lies below this stays as it is, and so exact. */
+const MAX_DEPTH = 500;
+
 /** For a number that is still in the very map or list that it came in. */
 const byContainer = new WeakMap<Container, Map<string, bigint>>();
 /** For a copy. It outlives a run, since a handler may cache an object. */
@@ -68,7 +71,8 @@ function mapLeaves<Value>(root: Value, convert: (value: unknown, spot: Spot) => 
     for (const [key, value] of Object.entries(source)) {
       // An item with a name is known by that, wherever it is in its list.
       const name = Array.isArray(source) && isContainer(value) && typeof value.name === 'string' ? value.name : key;
-      copy[key] = isContainer(value)
+      const goesDeeper = isContainer(value) && path.length < MAX_DEPTH;
+      copy[key] = goesDeeper
         ? copyOf(value, [...path, name])
         : convert(value, { source, copy, key, path: [...path, name] });
     }

@@ -28,7 +28,7 @@ test('any JSON is read back as it was written', () => {
 
 test('the last of two equal keys wins, and depth is no limit', () => {
   expect(parseExactJson(`{"a": 1, "a": ${ID}}`)).toEqual({ a: ID });
-  expect(() => parseExactJson(`${'['.repeat(20_000)}${ID}${']'.repeat(20_000)}`)).not.toThrow();
+  expect(() => rounded(parseExactJson(`${'['.repeat(20_000)}${ID}${']'.repeat(20_000)}`), 'a')).not.toThrow();
 });
 
 test('code gets plain numbers, and those that it leaves alone get their digits back, also in a copy', () => {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { exactJson } from '../../../../core/lib/exact-json.ts';
+import { exactJson, parseExactJson } from '../../../../core/lib/exact-json.ts';
 import type { ClusterIdentity } from '../../../../core/contract/fleet.ts';
 import { messageOf } from '../../../../core/lib/errors.ts';
 import { SecretMask } from '../../../../core/lib/secret-mask.ts';
@@ -60,7 +60,7 @@ async function renderOnce(chart: ChartFiles, flags: readonly string[], values: s
   for (const [path, content] of chart) hash.update(`${path}\0${content.length}\0`).update(content);
   const cached = chartCachePath(`outlines-${hash.digest('hex')}.json`);
   try {
-    return JSON.parse(await readFile(cached, 'utf8')) as ChartObject[];
+    return parseExactJson(await readFile(cached, 'utf8')) as ChartObject[];
   } catch {
     const outlines = outlinesIn(await inFolder(chart, (dir) => helm([...args, dir], values)));
     await putInCache(cached, (draft) => writeFile(draft, exactJson(outlines))).catch(() => {});
