@@ -81,6 +81,7 @@ test.each<[Record<string, number>, boolean, LastWriter]>([
   [{ 'hookline-f': 1, 'hookline-other': 2 }, false, 'maybeSelf'],
   [{ 'kubectl-label': 2 }, true, 'maybeSelf'],
   [{ 'kubectl-label': 2 }, false, 'other'],
+  [{ 'hookline.kubectl': 2 }, true, 'maybeSelf'],
   [{}, false, 'maybeSelf'],
 ])('with writes at %j and kubectl %s, the last writer is %s', (writes, runsKubectl, writer) => {
   const managedFields = Object.entries(writes).map(([manager, second]) => ({
