@@ -41,7 +41,7 @@ target='"apiVersion": "example.com/v1", "kind": "Account", "namespace": "default
 cat > "$KUBERNETES_PATCH_PATH" <<END
 {"operation": "JQPatch", $target, "jqFilter": ".spec.tier = 1"}
 {"operation": "JSONPatch", $target, "jsonPatch": [{"op": "add", "path": "/spec/own", "value": ${NEXT}}]}
-{"operation": "MergePatch", $target, "mergePatch": "spec: { yaml: ${NEXT} }"}
+{"operation": "MergePatch", $target, "mergePatch": "spec: { yaml: ${NEXT}, flag: yes }"}
 {"operation": "MergePatch", $target, "mergePatch": {"spec": {"context": $(<"$BINDING_CONTEXT_PATH")}}}
 END
 `,
@@ -94,7 +94,9 @@ test("every digit survives in a hook's binding context, snapshots, filter and pa
   await create('hooked');
   const entry = { object: { spec: SPEC }, filterResult: ID };
   const context = [{ ...entry, snapshots: { a: [entry] } }];
-  expect(await settled('hooked')).toMatchObject({ spec: { ...SPEC, tier: 1, own: NEXT, yaml: NEXT, context } });
+  expect(await settled('hooked')).toMatchObject({
+    spec: { ...SPEC, tier: 1, own: NEXT, yaml: NEXT, flag: true, context },
+  });
 });
 
 test("every digit survives in a module's values, through a schema, a TypeScript hook and a patch", async () => {

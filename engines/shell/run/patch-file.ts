@@ -8,23 +8,23 @@ import { jsonStreamFault, parseJsonObjects } from '../common/json-stream.ts';
 const VARIABLE = 'KUBERNETES_PATCH_PATH';
 
 /** JSON objects or, failing that, YAML documents. An error is about the format that the text looks like. */
-function documentsIn(text: string): unknown[] {
+function documentsIn(text: string, yesAndNo = false): unknown[] {
   const stream = parseJsonObjects(text);
   if ('values' in stream) return stream.values;
   try {
-    return [...yamlDocuments(text)];
+    return [...yamlDocuments(text, { yesAndNo })];
   } catch (cause) {
     const isMeantAsJson = /^\{/m.test(text) && !/^---/m.test(text);
     throw isMeantAsJson ? new Error(jsonStreamFault(text, stream.faultLine), { cause }) : cause;
   }
 }
 
-/** A value may also be given as a string that holds its YAML or JSON. */
+/** A value may also be given as a string that holds its YAML or JSON. Only there, shell-operator takes `yes` for true. */
 function inlineOrText<Output>(schema: z.ZodType<Output>): z.ZodType<Output> {
   return z.preprocess((value, context) => {
     if (typeof value !== 'string') return value;
     try {
-      return documentsIn(value)[0];
+      return documentsIn(value, true)[0];
     } catch (error) {
       context.addIssue({ code: 'custom', message: `is neither JSON nor YAML: ${messageOf(error)}` });
       return z.NEVER;
