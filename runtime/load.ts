@@ -2,6 +2,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { secretReferences } from '../core/contract/secret-variables.ts';
+import { maskedValues } from '../core/contract/user-variables.ts';
 import { createLogger } from '../core/lib/log.ts';
 import { captureProcess } from './run-scope.ts';
 import type { Runner } from './runner.ts';
@@ -31,6 +32,7 @@ export function loader(
 
 /** Puts the secrets that the stack gave this function in its environment, and keeps them out of its log. */
 async function loadSecretVariables({ mask }: Services): Promise<void> {
+  mask.learnTexts(maskedValues(process.env));
   const references = secretReferences(process.env);
   if (references.length === 0) return;
   const { readSecretValues } = await import('./services/secret-values.ts');

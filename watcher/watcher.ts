@@ -16,6 +16,7 @@ import { finalizerOf } from './events.ts';
 import type { InboxQueue } from './inbox/inbox-queue.ts';
 import type { PublishContext } from './publish/context.ts';
 import { FunctionPublisher } from './publish/function-publisher.ts';
+import { runNoteSweeper } from './publish/note-sweeper.ts';
 import { bindingStatesFor } from './checkpoint/bindings.ts';
 import { endsWithin } from './pause.ts';
 import type { SendBatch } from './send/batch.ts';
@@ -55,6 +56,7 @@ export class Watcher {
   readonly #watches: WatchRegistry;
   readonly #publishers: readonly FunctionPublisher[];
   readonly #checkpointer: Checkpointer;
+  readonly #sweepNotes: () => Promise<void>;
   #ready = false;
 
   /** Saves the last checkpoint under this term before anything is sent, so that a crash from here on is known as one. */
@@ -97,6 +99,7 @@ export class Watcher {
       conditionOf: sharedByText((filter) => conditionOf(filter, log)),
       nextDeduplicationId: () => `${sender}.${++sends}`,
     };
+    this.#sweepNotes = () => runNoteSweeper(manifest, context);
     const capacityBytes = Math.max(BUFFER_BYTES / manifest.functions.length, MIN_BUFFER_BYTES);
     this.#publishers = manifest.functions.map((spec) => {
       const buffer = new SendBuffer({ name: spec.name, send: senderFor(spec.name), capacityBytes, log });
@@ -132,6 +135,7 @@ export class Watcher {
   /** Resolves when every binding has listed, or is waiting for its CRD. */
   async start(): Promise<void> {
     void this.#checkpointer.run(this.#stopping.signal);
+    void this.#sweepNotes();
     await Promise.all(this.#publishers.map((publisher) => publisher.start()));
     this.#ready = !this.#stopping.signal.aborted;
   }

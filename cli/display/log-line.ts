@@ -133,9 +133,10 @@ function formatRecord(source: string, record: LogRecord, paint: Paint): string {
   return [...parts, ...(pairs.length > 0 ? [paint('dim', safe(pairs.join(' ')))] : [])].join(' ');
 }
 
-/** The first frame in a TypeScript source, which is the user's code, as a path from the project folder. */
+/** The first frame in the user's own code. Frames without a source map are URLs. */
 function placeIn(stack: string | undefined): string | undefined {
-  return stack?.match(/^ *at (?:.* \()?(.+\.m?ts:\d+):\d+\)?$/m)?.[1];
+  const frames = stack?.matchAll(/^ *at (?:[^(\n]* \(|async )?(.+\.[cm]?[jt]s:\d+):\d+\)?$/gm) ?? [];
+  return [...frames].map(([, place]) => place!).find((place) => !/node_modules\/|^file:/.test(place));
 }
 
 const text = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));

@@ -4,7 +4,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { CfnPermission, type Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
-import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Secret, type ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { IQueue, Queue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import { attemptsPrefix, eventsPrefix, markersPrefix } from '../../core/contract/bucket-layout.ts';
@@ -14,6 +14,7 @@ import { functionRevision, REVISION_TAG } from '../../core/contract/function-rev
 import { hasInbox, isController } from '../../core/contract/inbox.ts';
 import type { FunctionSpec } from '../../core/contract/manifest.ts';
 import { referenceVariable } from '../../core/contract/secret-variables.ts';
+import { variableNameFault, type UserVariables } from '../../core/contract/user-variables.ts';
 import { hasWebhooks } from '../../core/contract/webhook.ts';
 import { hashOf } from '../../core/lib/hash.ts';
 import { FUNCTION_TAG, type FunctionOutput } from '../outputs.ts';
@@ -43,9 +44,6 @@ export interface FunctionStackProps extends Omit<HooklineProps, 'cluster'> {
   readonly key: IKey | undefined;
   readonly senderRoleArn: string;
 }
-
-const VARIABLE_NAME = /^[A-Za-z]\w+$/;
-const RESERVED_VARIABLE = /^(HOOKLINE_|AWS_((DEFAULT_)?REGION|ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)$)/;
 
 /** The event source mapping polls as the function's role, and so does a worker. */
 const POLLING_ACTIONS = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
@@ -128,6 +126,7 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
       ...(webhookLambda && { webhookLambda }),
       ...host.output,
     };
+    this.#addVariables(project.build.config.environment?.[name] ?? {});
   }
 
   get lambda(): Lambda {
@@ -164,9 +163,21 @@ export class FunctionStack extends NestedStack implements HooklineFunction {
     return functionName;
   }
 
-  #checkName(name: string): void {
-    const what = `${JSON.stringify(name)} cannot be a variable of ${this.spec.name}`;
-    if (!VARIABLE_NAME.test(name)) throw new Error(`${what}: write a letter, then one or more letters, digits or _`);
-    if (RESERVED_VARIABLE.test(name)) throw new Error(`${what}: Hookline or AWS sets it. Choose another name`);
+  #addVariables(variables: UserVariables): void {
+    for (const [name, value] of Object.entries(variables)) {
+      if (typeof value === 'string') this.addEnvironment(name, value);
+      else this.addSecret(name, importSecret(this, `Secret${name}`, value.secret), value.field);
+    }
   }
+
+  #checkName(name: string): void {
+    const fault = variableNameFault(name);
+    if (fault) throw new Error(`${JSON.stringify(name)} cannot be a variable of ${this.spec.name}: ${fault}`);
+  }
+}
+
+function importSecret(scope: Construct, id: string, nameOrArn: string): ISecret {
+  return nameOrArn.startsWith('arn:')
+    ? Secret.fromSecretCompleteArn(scope, id, nameOrArn)
+    : Secret.fromSecretNameV2(scope, id, nameOrArn);
 }

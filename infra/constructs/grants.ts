@@ -11,6 +11,7 @@ import {
   storePrefix,
 } from '../../core/contract/bucket-layout.ts';
 import { PAUSES_KEY } from '../../core/contract/pause.ts';
+import { REREAD_NOTES_PATTERN } from '../../core/contract/reread-note.ts';
 
 export function statement(actions: string[], resources: string | string[], conditions?: Conditions): PolicyStatement {
   return new PolicyStatement({ actions, resources: [resources].flat(), conditions });
@@ -47,6 +48,8 @@ export function allowCheckpoints(identity: IIdentity, bucket: IBucket): void {
   allowWildcards(identity, 'Checkpoints', 'Checkpoints are named by term, so rights cover a prefix of the bucket.', [
     onPrefixes(['s3:GetObject', 's3:PutObject', 's3:DeleteObject'], bucket, CHECKPOINTS_PREFIX),
     onPrefixes(['s3:PutObject'], bucket, DAMAGED_PREFIX),
+    // A note is deleted once a checkpoint has passed it.
+    onPrefixes(['s3:DeleteObject'], bucket, REREAD_NOTES_PATTERN),
   ]);
 }
 

@@ -27,7 +27,7 @@ test.each([
       outcome: 'retry',
       retryInSeconds: 2,
       reason: 'no\nluck',
-      stack: 'at run (functions/greet.ts:9:4)',
+      stack: 'at get (node_modules/chat/src/get.ts:1:1)\nat async functions/greet.ts:9:4',
     },
     'retry   greet.team added Namespace/a (7 ms, attempt 1, again in 2 s) no luck at functions/greet.ts:9',
   ],

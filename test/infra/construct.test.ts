@@ -77,6 +77,8 @@ beforeAll(async () => {
       await createProject({
         'functions/nodes.ts':
           "export default { for: { apiVersion: 'v1', kind: 'Node' }, reconcile: (_, { store }) => store.get('a') };",
+        'hookline.config.ts':
+          "export default { environment: { spot: { LEVEL: 'debug', TOKEN: { secret: 'prod/chat', field: 'token' } } } };",
         'functions/spot.ts':
           "export default { on: { warning: { eventBridge: { source: ['aws.ec2'] }, bus: 'ops' } }, run() {} };",
       })
@@ -232,6 +234,15 @@ const propertiesOf = (name: string, type: string) =>
   templatesOf(name).flatMap((template) => resourcesOf(template, type).map(({ Properties }) => Properties));
 const statementsOf = (template) =>
   resourcesOf(template, 'AWS::IAM::Policy').flatMap(({ Properties }) => Properties.PolicyDocument.Statement);
+
+test("a function alone gets the variables and secrets that the project's configuration gives it", () => {
+  const variables = propertiesOf('Inboxes', 'AWS::Lambda::Function').map(({ Environment }) => Environment?.Variables);
+  expect(variables.filter((each) => each?.LEVEL)).toMatchObject([{ HOOKLINE_SECRET_TOKEN: 'prod/chat#token' }]);
+  const statements = templatesOf('Inboxes').flatMap(statementsOf);
+  expect(statements.filter(({ Resource }) => JSON.stringify(Resource).includes('prod/chat'))).toMatchObject([
+    { Action: 'secretsmanager:GetSecretValue' },
+  ]);
+});
 
 /** The Deployments and their policies, with `ref` for each value that CloudFormation fills in. */
 function workloadsOf(name: string) {
