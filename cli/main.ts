@@ -69,11 +69,16 @@ export function createProgram(): Command {
   return program.addHelpText('after', EXIT_CODES);
 }
 
+/** Every command takes the program's `--version`, except those to which it means a chart's. */
+export function programFor([command, subcommand = '']: readonly string[]): Command {
+  return createProgram().enablePositionalOptions(command === 'modules' && ['add', 'update'].includes(subcommand));
+}
+
 export async function main(argv: readonly string[]): Promise<void> {
   // A reader that has seen enough, as `head` has, is no error.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   try {
-    await createProgram().parseAsync(argv);
+    await programFor(argv.slice(2)).parseAsync(argv);
   } catch (error) {
     const { text, exitCode } = explain(error);
     console.error(printable(text));

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { afterEach, expect, test, vi } from 'vitest';
 import { UserError } from '../../core/lib/user-error.ts';
 import { explain } from '../../cli/explain.ts';
-import { createProgram } from '../../cli/main.ts';
+import { createProgram, programFor } from '../../cli/main.ts';
 import { startProgress } from '../../cli/progress.ts';
 import { painterFor } from '../../cli/terminal.ts';
 import { KubeError } from '../../core/kube/errors.ts';
@@ -17,6 +17,22 @@ function helpOf(command) {
   command.configureOutput({ writeOut: (part) => (text += part) }).outputHelp();
   return text;
 }
+
+test.each([
+  ['--version', true],
+  ['check --version', true],
+  ['dlq list -V', true],
+  ['modules outdated --version', true],
+  ['modules add a --repository b --version 1.0.0', false],
+  ['modules update a --version=1.0.0', false],
+])("hookline %s prints Hookline's version: %s", (line, prints) => {
+  const words = line.split(' ');
+  const program = programFor(words).configureOutput({ writeOut() {} });
+  for (const command of allOf(program)) command.exitOverride().action(() => {});
+  const parse = () => program.parse(words, { from: 'user' });
+  if (prints) expect(parse).toThrow(program.version());
+  else expect(parse).not.toThrow();
+});
 
 /** What the parser says of these words. No command runs. */
 function complaintAbout(words: string[]) {

@@ -23,4 +23,6 @@ test("the events that wake a module, and so its logs and dead letters, name the 
     ),
   );
   expect(letters.map(({ object }) => object)).toEqual(['Module/shop', 'Module/shop']);
+  // A requested converge waits its turn in the module's lane.
+  expect(events.map(({ partitionkey }) => partitionkey)).toEqual(['queue/shop', 'queue/shop']);
 });
