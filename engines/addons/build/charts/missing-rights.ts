@@ -8,13 +8,14 @@ import { renderOutlines, type Rendering } from './render.ts';
 
 const MAX_SHOWN = 12;
 
-/** A warning for each chart that needs more than the rules grant. */
+/** A warning for each chart that needs more than the rules grant, and the folders of those charts' modules. */
 export async function missingRights(
   modules: readonly ModuleDefinition[],
   rules: readonly Rule[],
   custom: readonly CustomKind[],
   rendering: Rendering,
-): Promise<Fault[]> {
+): Promise<{ warnings: Fault[]; lackingDirs: string[] }> {
+  const lackingDirs: string[] = [];
   const warnings = new Map<string, Fault>();
   for (const module of modules.filter(({ hasChart }) => hasChart)) {
     const warn = (message: string): unknown => warnings.set(module.dir + message, { file: module.dir, message });
@@ -22,9 +23,11 @@ export async function missingRights(
     const advice = module.plainChartDir
       ? `run "hookline modules update ${module.instance?.template ?? module.name}", or add rules to its rbac.yaml`
       : 'add rules to modules/rbac.yaml, or to modules.rules in hookline.config.ts';
-    if (lacks.length > 0) warn(`its chart needs ${describe(lacks)}: ${advice}`);
+    if (lacks.length === 0) continue;
+    warn(`its chart needs ${describe(lacks)}: ${advice}`);
+    lackingDirs.push(module.dir);
   }
-  return [...warnings.values()];
+  return { warnings: [...warnings.values()], lackingDirs };
 }
 
 /** Someone else's chart is rendered, since most of its templates are for other values. The project's own are read. */

@@ -15,6 +15,7 @@ import { webhookClashes } from '../../../shell/build/webhook-clashes.ts';
 import { grantedScopes, launchOf, type ModuleCatalog } from '../../common/catalog.ts';
 import { GLOBAL_HOOKS_FOLDER, MODULES_FOLDER, type ModuleSet } from '../../common/definition.ts';
 import { customKindsOf } from '../charts/chart-contents.ts';
+import { writeFirstRights } from '../charts/first-rights.ts';
 import { missingRights } from '../charts/missing-rights.ts';
 import { enabledModulesWarnings, independentModules } from '../global-readers.ts';
 import { readModules } from '../read-modules.ts';
@@ -82,6 +83,13 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
   const forCharts = [...declared, ...builtIn.filter(({ resourceNames }) => !resourceNames)];
   const fleet = clusters?.length ? clusters.map(identityOf) : [clusterIdentity()];
   const rendering = { set, files: own, namespace: settings.namespace, clusters: fleet };
+  const missing = await missingRights(granted.modules, forCharts, customKinds, rendering);
+  const written = await writeFirstRights(projectDir, missing.lackingDirs, rendering);
+  if (written.length > 0) {
+    // So that this build has the same rights and revision as the next.
+    const again = await compileModules(context);
+    return { ...again, warnings: [...written, ...(again.warnings ?? [])] };
+  }
   const spec = modulesSpec(catalog, [...declared, ...builtIn], section, defaults);
   const summary = summariesOf(catalog, clusterIdentity());
   const code = hooks.flatMap(({ userCode, config }) => (userCode ? codeFiles(userCode, config.code!) : []));
@@ -98,7 +106,7 @@ export async function compileModules(context: BuildContext<ModulesSettings>): Pr
       ...enabledModulesWarnings(set, own),
       ...sdk.warnings,
       ...hooks.flatMap(({ warnings }) => warnings),
-      ...(await missingRights(granted.modules, forCharts, customKinds, rendering)),
+      ...missing.warnings,
       ...own
         .filter(({ path }) => !isPartOfChart(path, set) && !/\.m?ts$/.test(path))
         .flatMap((file) => portabilityWarnings(file, programs.has(file.path), target)),
