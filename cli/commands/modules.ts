@@ -9,7 +9,7 @@ import { jsonOption, projectOption } from '../options.ts';
 export function modulesCommand(): Command {
   const add = new Command('add')
     .description('make a module of a published chart, with its lock and its rights, and switch it on')
-    .argument('<name>', "the module's name")
+    .argument('<name>', "the module's name, which may start with its order, as in 010-cert-manager")
     .requiredOption('--repository <url>', 'an https:// or oci:// repository', someText)
     .option('--chart <name>', "the chart's name (default: the module's)", someText)
     .option('--version <version>', "the chart's version, or a range (default: the newest)", someText)

@@ -14,7 +14,7 @@ import { RBAC_HEADER, rbacFileFor } from '../../engines/addons/build/charts/rbac
 import { fetchChart } from '../../engines/addons/build/charts/repository.ts';
 import { chartNameSchema, describeChart, repositorySchema } from '../../engines/addons/build/charts/source.ts';
 import { DECLARATIONS_FILE } from '../../engines/addons/build/declarations.ts';
-import { nameProblem } from '../../engines/addons/build/module-folder.ts';
+import { nameProblem, splitFolderName } from '../../engines/addons/build/module-folder.ts';
 import { readDeclaredCharts, readModules, RESERVED_FOLDERS } from '../../engines/addons/build/read-modules.ts';
 import { moduleSettingsOf } from '../../engines/addons/build/settings.ts';
 import { MODULES_FOLDER } from '../../engines/addons/common/definition.ts';
@@ -40,8 +40,10 @@ export interface AddFlags extends UpdateFlags {
 
 const ROOT_VALUES = `${MODULES_FOLDER}/values.yaml`;
 
-export async function addModule(name: string, flags: AddFlags): Promise<void> {
+/** `folder` is the module's name, which may have its order in front. */
+export async function addModule(folder: string, flags: AddFlags): Promise<void> {
   const { project, version, wait } = flags;
+  const { name } = splitFolderName(folder);
   const problem = RESERVED_FOLDERS.includes(name) ? `${MODULES_FOLDER}/${name} has another use` : nameProblem(name);
   if (problem) throw new UserError(`Cannot call a module "${name}": ${problem}. Choose another, with --chart ${name}`);
   const repository = checked('--repository', repositorySchema, flags.repository);
@@ -55,7 +57,7 @@ export async function addModule(name: string, flags: AddFlags): Promise<void> {
 
   const fetched = await withProgress('Fetching the chart', () => fetchChart({ ...wanted, version }));
   const chart = { ...wanted, version: fetched.version };
-  const dir = `${MODULES_FOLDER}/${name}`;
+  const dir = `${MODULES_FOLDER}/${folder}`;
   await mkdir(join(project, MODULES_FOLDER), { recursive: true });
   // It must be new, since a failure deletes it.
   await mkdir(join(project, dir)).catch((error: unknown) => {
@@ -79,7 +81,7 @@ export async function addModule(name: string, flags: AddFlags): Promise<void> {
 
 export async function updateModule(name: string, { project, version }: UpdateFlags): Promise<void> {
   const known = (await readDeclaredCharts(project)).filter(({ chart }) => chart);
-  const module = known.find((each) => each.name === name);
+  const module = known.find((each) => each.name === name || each.dir === `${MODULES_FOLDER}/${name}`);
   if (!module) {
     const names = known.map((each) => each.name);
     throw new UserError(`No module "${name}" names a chart in its ${DECLARATIONS_FILE}. ${choices(name, names)}`);
