@@ -190,6 +190,25 @@ test('the first build writes the lock, later ones fetch nothing, and a replaced 
   await expect(revision()).rejects.toThrow(/^modules.a.hookline.yaml: chart: moving 1.0.0 from .* now has the digest/);
 });
 
+test('a hookline.yaml is enough: the first build writes the rights too, unless the project grants them', async () => {
+  const files = { 'modules/a/hookline.yaml': declared('small', '1.9.0'), 'modules/values.yaml': 'aEnabled: true' };
+  const project = await newProject(files);
+  const [first, second] = [await checkProject(project.dir), await checkProject(project.dir)];
+  expect(first.warnings.map(formatFault)).toEqual([expect.stringMatching(/^modules.a.rbac.yaml: has been written/)]);
+  expect([second.warnings, second.manifest]).toEqual([[], first.manifest]);
+
+  await project.write({ 'modules/rbac.yaml': await project.read('a/rbac.yaml') });
+  await rm(join(project.dir, 'modules/a/rbac.yaml'));
+  expect(await project.warnings()).toEqual([]);
+});
+
+test('a name may start with an order, which is no part of its flag, its chart or its namespace', async () => {
+  const project = await newProject();
+  await project.modules('add', '010-small', '--repository', open);
+  expect(await project.read('values.yaml')).toBe('smallEnabled: true\n');
+  expect(await project.read('010-small/hookline.yaml')).toContain('\nnamespace: small\n');
+});
+
 test('a lock of the first format is honoured', async () => {
   const fixture = await readFile(new URL('../../fixtures/formats/chart-lock-v1.yaml', import.meta.url), 'utf8');
   const project = await newProject({
@@ -217,6 +236,12 @@ test("a private index and a private registry take their logins from Helm's confi
   expect(await project.read('values.yaml')).toBe('aEnabled: true\nbEnabled: true\n');
   repository.publish('tagged', 'v1.0.0', SMALL);
   expect(await project.modules('add', 'tagged', '--repository', registry, '--version', '1.0.0')).toContain('v1.0.0');
+
+  // Helm lists none of the tags with a "v".
+  for (const version of ['0.9.0', 'v1.2.0', 'v2.0.0', 'v3.0.0-rc.1']) repository.publish('tagged', version, SMALL);
+  expect(await project.modules('update', 'tagged', '--version', 'v0.9.0')).toContain('tagged 0.9.0');
+  expect(await project.modules('update', 'tagged', '--version', '^1')).toContain('tagged v1.2.0');
+  expect(await project.modules('outdated')).toMatch(/LATEST\ntagged +tagged +v1.2.0 +v2.0.0\n\n/);
 });
 
 test('outdated lists newer versions, and update moves to one', async () => {

@@ -18,6 +18,7 @@ export async function startRepository() {
       Buffer.from(JSON.stringify(value)),
     ];
     if (path === '/v2/') return json({});
+    if (path === '/token') return json({ token: 'granted' });
     const entries: Record<string, object[]> = {};
     for (const [file, { name, version, archive }] of charts) {
       (entries[name] ??= []).push({ apiVersion: 'v2', name, version, urls: [file] });
@@ -45,8 +46,15 @@ export async function startRepository() {
   const authorization = `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`;
   const server = createServer(({ url = '', headers }, response) => {
     requests.push(url);
-    if (!url.startsWith('/open/') && headers.authorization !== authorization) {
-      return response.writeHead(401, { 'www-authenticate': 'Basic realm="charts"' }).end();
+    // As the large registries do, this part wants a token from a service that takes the login.
+    const wantsToken = url.startsWith('/v2/charts/tagged/');
+    if (!url.startsWith('/open/') && headers.authorization !== (wantsToken ? 'Bearer granted' : authorization)) {
+      const forToken = `Bearer realm="http://${headers.host}/token",service="charts",scope="repository:charts/tagged:pull"`;
+      return response.writeHead(401, { 'www-authenticate': wantsToken ? forToken : 'Basic realm="charts"' }).end();
+    }
+    if (url.endsWith('/tags/list')) {
+      const link = `<${url}?last=latest>; rel="next"`;
+      return response.writeHead(200, { 'content-type': 'application/json', link }).end('{"tags": ["latest"]}');
     }
     const [type, body] = answer(url.split('?')[0]!) ?? [];
     if (!body) return response.writeHead(404).end();

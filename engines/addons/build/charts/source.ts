@@ -13,6 +13,8 @@ export type ChartSource = PublishedChart | { readonly path: string };
 
 const EXACT_VERSION = 'must be one whole version, such as 1.16.2';
 
+export const isExactVersion = (text: string): boolean => /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/.test(text);
+
 export const repositorySchema = z
   .string()
   .regex(/^(https?|oci):\/\/[^\s/]\S*$/, 'must be a URL that starts with https:// or oci://')
@@ -29,7 +31,7 @@ export const chartNameSchema = z
 export const publishedShape = {
   repository: repositorySchema,
   name: chartNameSchema,
-  version: z.string(EXACT_VERSION).regex(/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/, EXACT_VERSION),
+  version: z.string(EXACT_VERSION).refine(isExactVersion, EXACT_VERSION),
 };
 
 export const chartSourceSchema = fields({
