@@ -2,7 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hashOf } from '../../../core/lib/hash.ts';
 import { preview, serverVersion, type Job, type Rendering } from './commands.ts';
 import { canonical } from './compare.ts';
+import { identityOf } from './manifest.ts';
 import { isSameButForChance, isSameRendering } from './same-rendering.ts';
+import { selfLookups } from './self-lookups.ts';
 import type { Stored } from './stored.ts';
 import type { HelmContext } from './types.ts';
 
@@ -47,12 +49,24 @@ export async function pendingChange(job: Job, last: Stored, inputs: string): Pro
   const hasNewInputs = last.inputs !== undefined && last.inputs !== inputs && !(await hasSameSources(last.inputs, job));
   // Under the revision's own number, which a chart may print. New values may matter only if `.Release.IsUpgrade`.
   const as = hasNewInputs && last.renderedAs === 'install' ? 1 : last.renderedAs;
-  const next = await preview(job, as);
+  const reads: URL[] = [];
+  const onRead = (url: URL): void => {
+    reads.push(url);
+    context.onRead?.(url);
+  };
+  const next = await preview(last.inputs === inputs ? { ...job, context: { ...context, onRead } } : job, as);
   if (isSameRendering(last, next, release)) return undefined;
   if (hasNewInputs) return next;
+
+  const ignored = await selfLookups(job, last, next, reads);
+  const rest = (rendering: Rendering): Rendering => ({
+    ...rendering,
+    objects: rendering.objects.filter((object) => !ignored.has(identityOf(object, release))),
+  });
+  if (isSameRendering(rest(last), rest(next), release)) return undefined;
   const readsClock = chart.mentions(CALLS_NOW);
   const isChance = async (): Promise<boolean> =>
-    isSameButForChance(last, [next, await preview(job, as)], release, readsClock);
+    isSameButForChance(rest(last), [rest(next), rest(await preview(job, as))], release, readsClock);
   if (await isChance()) return undefined;
   if (!readsClock) return next;
   // A time that is encoded or hashed shows only in renders of two different seconds.

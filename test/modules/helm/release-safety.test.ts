@@ -383,6 +383,20 @@ test('a chart with random parts is not upgraded for a new kind in the cluster, o
   expect(await converge(release)).toMatchObject({ outcome: 'kept', revision: 1 });
 });
 
+test('a chart that looks its own objects up is upgraded only when someone has edited them', async () => {
+  const count = '{{ dig `data` `count` 0 (lookup `v1` `ConfigMap` `default` `counter`) | add1 }}';
+  const once = yaml(object(inNamespace('v1', 'Secret', 'once'), { stringData: { key: '{{ randAlphaNum 20 }}' } }));
+  const release = await chart(
+    'mirror',
+    yaml(object(map('counter'), { data: { count } })),
+    `{{ if not (lookup "v1" "Secret" "default" "once") }}\n${once}{{ end }}`,
+  );
+  await converge(release);
+  expect(await converge(release)).toMatchObject({ outcome: 'kept', revision: 1 });
+  await cluster.kube.patch(map('counter'), { data: { count: '7' } });
+  expect((await planRelease(release, context())).action).toBe('upgrade');
+});
+
 test("a field is no longer put back once the module's hooks have removed it again", async () => {
   const release = await chart('trim', yaml(object(map('trim'), { data: { hook: 'a', person: 'a' } })));
   const edit = (data: object) => as('kubectl-patch').patch(map('trim'), { data });
