@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hashOf } from '../../../core/lib/hash.ts';
+import { EDITED } from './base-manifest.ts';
 import { preview, serverVersion, type Job, type Rendering } from './commands.ts';
 import { canonical } from './compare.ts';
+import { readRecord } from './history.ts';
 import { identityOf } from './manifest.ts';
 import { isSameButForChance, isSameRendering } from './same-rendering.ts';
 import { selfLookups } from './self-lookups.ts';
@@ -14,23 +16,31 @@ const CALLS_NOW = /\{\{[^}]*\bnow\b/;
 const TICK_MS = 1000;
 
 /**
- * A digest of all that a render depends on, `lookup` aside. If that takes in the cluster's capabilities, a dot
+ * A digest of all that a render depends on, `lookup` aside. If that may take in the cluster's capabilities, a dot
  * and the start of the digest without them follow.
  */
 export async function inputsDigest(job: Job): Promise<string> {
-  if (!job.chart.readsCapabilities) return digestOf(job);
-  return digestOf(job, await readCapabilities(job.context)) + suffixOf(job);
+  const capabilities = job.chart.readsCapabilities ? await readCapabilities(job.context) : [];
+  return digestOf(job, capabilities) + suffixOf(job);
 }
 
 const digestOf = ({ release, chart }: Job, capabilities: readonly string[] = []): string =>
   hashOf(release.namespace, release.name, chart.digest, canonical(release.values), ...capabilities);
 
-const suffixOf = (job: Job): string => `.${digestOf(job).slice(0, 16)}`;
+/** Earlier releases of Hookline took the word in any file for a read, even in a CRD. */
+function suffixOf(job: Job): string {
+  const { readsCapabilities, files } = job.chart;
+  const mayRead = readsCapabilities || [...files.values()].some((content) => content.includes('Capabilities'));
+  return mayRead ? `.${digestOf(job).slice(0, 16)}` : '';
+}
 
-/** Whether the digest is that of this chart and these values. Earlier releases of Hookline wrote no suffix. */
-async function hasSameSources(digest: string, job: Job): Promise<boolean> {
-  if (digest.includes('.')) return digest.endsWith(suffixOf(job));
-  return digest === digestOf(job) || digest === digestOf(job, await readCapabilities(job.context));
+/** Whether the revision has this chart and these values, although its digest is another. */
+async function hasSameSources(last: Stored, job: Job): Promise<boolean> {
+  const suffix = suffixOf(job);
+  if (!suffix || last.inputs === EDITED) return false;
+  if (last.inputs?.includes('.')) return last.inputs.endsWith(suffix);
+  // An earlier release of Hookline wrote the digest, so only the values can be compared.
+  return canonical((await readRecord(last, job.context)).config ?? {}) === canonical(job.release.values);
 }
 
 async function readCapabilities(context: HelmContext): Promise<string[]> {
@@ -46,7 +56,7 @@ export async function pendingChange(job: Job, last: Stored, inputs: string): Pro
   const { release, chart, context } = job;
   if (last.inputs === inputs && !chart.readsObjects) return undefined;
   // Nothing says what a revision of addon-operator or of a person was rendered from.
-  const hasNewInputs = last.inputs !== undefined && last.inputs !== inputs && !(await hasSameSources(last.inputs, job));
+  const hasNewInputs = last.inputs !== undefined && last.inputs !== inputs && !(await hasSameSources(last, job));
   // Under the revision's own number, which a chart may print. New values may matter only if `.Release.IsUpgrade`.
   const as = hasNewInputs && last.renderedAs === 'install' ? 1 : last.renderedAs;
   const reads: URL[] = [];

@@ -376,7 +376,7 @@ test('a chart with random parts is not upgraded for a new kind in the cluster, o
   const release = await chart('able', yaml(object(map('able'), { data })));
   await converge(release);
   const [first] = await readHistory(release, rig.context);
-  await editRecord(first!, { inputs: first!.inputs!.split('.')[0] }, rig.context);
+  await editRecord(first!, { inputs: 'digestOfOtherKinds' }, rig.context);
   expect(await converge(release)).toMatchObject({ outcome: 'kept', revision: 1 });
   await cluster.kube.create(crd('able.test'));
   await expect.poll(() => isReleaseKept(release, context())).toBe(false);
