@@ -34,12 +34,12 @@ export async function installWidgets(kube: Kube, versions = ['v1']): Promise<voi
     await new Promise((go) => setTimeout(go, 100));
 }
 
-export const put = (object: any): Step => ({
+export const put = (object: Parameters<Kube['apply']>[0]): Step => ({
   name: `apply ${JSON.stringify(object)}`,
   change: async (kube) => void (await kube.apply(object, { force: true })),
 });
 
-export const remove = (target: any): Step => ({
+export const remove = (target: Parameters<Kube['delete']>[0]): Step => ({
   name: `delete ${JSON.stringify(target)}`,
   change: async (kube) => void (await kube.delete(target)),
 });

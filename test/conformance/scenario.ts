@@ -36,7 +36,7 @@ export interface Step {
 
 export interface Recorded {
   readonly hook: string;
-  readonly [field: string]: any;
+  readonly context: { readonly binding: string; readonly groupName?: string };
 }
 
 /** A Bash hook with this configuration. */

@@ -91,15 +91,15 @@ export const WEBHOOK_STEPS: readonly Step[] = [
 
 /** shell-operator registers a Service, which a cluster without nodes cannot reach. */
 async function callOnLoopback(kube: Kube, peer: Peer): Promise<void> {
-  const direct = ({ caBundle, service }: any, port: number) => ({
+  const direct = ({ caBundle, service }: { caBundle: string; service: { path: string } }, port: number) => ({
     caBundle,
     url: `https://127.0.0.1:${port}${service.path}`,
   });
   for (const kind of ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration']) {
-    for (const { apiVersion, metadata, webhooks } of (await kube.list({
+    for (const { apiVersion, metadata, webhooks } of await kube.list({
       apiVersion: 'admissionregistration.k8s.io/v1',
       kind,
-    })) as any[]) {
+    })) {
       const changed = webhooks.map((each) => ({
         ...each,
         clientConfig: direct(each.clientConfig, peer.admissionPort),
@@ -107,7 +107,7 @@ async function callOnLoopback(kube: Kube, peer: Peer): Promise<void> {
       await kube.patch({ apiVersion, kind, name: metadata.name }, { webhooks: changed });
     }
   }
-  const { clientConfig } = ((await kube.get(CRD)) as any).spec.conversion.webhook;
+  const { clientConfig } = (await kube.get(CRD)).spec.conversion.webhook;
   const webhook = { clientConfig: { service: null, ...direct(clientConfig, peer.conversionPort) } };
   await kube.patch(CRD, { spec: { conversion: { webhook } } });
 }

@@ -2,8 +2,11 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { Discovery } from '../../core/kube/discovery.ts';
+import { SecretMask } from '../../core/lib/secret-mask.ts';
 import { isRunning } from '../../core/process/lock.ts';
+import { snapshotReader } from '../../engines/shell/run/snapshots.ts';
 import { startTestCluster } from '../support/cluster.ts';
 import { configMap, installCrd, namespace } from '../support/objects.ts';
 import { startTestPipeline } from '../support/pipeline.ts';
@@ -154,6 +157,24 @@ describe('bindings', () => {
     }
     const modified = (filterResult) => ({ binding: 'my maps', type: 'Event', watchEvent: 'Modified', filterResult });
     await expect.poll(() => events('filtered')).toEqual([modified('1'), modified('0')]);
+  });
+
+  test('a snapshot leaves out an object on which its filter fails, and names it', async () => {
+    for (const size of ['1', 'large', '2'])
+      await kube.create(configMap('default', `size-${size}`, { size }, { sized: 'yes' }));
+    const watch = {
+      resource: { apiVersion: 'v1', kind: 'ConfigMap' },
+      labels: 'sized',
+      changes: '.data.size | tonumber',
+    };
+    const { transport } = cluster;
+    const services = { transport, discovery: new Discovery(transport), mask: new SecretMask() };
+    const warn = vi.fn();
+    const snapshot = await snapshotReader(services, new AbortController().signal, { warn })({ name: 'sizes', watch });
+    expect(results(snapshot)).toEqual([1, 2]);
+    expect(warn.mock.calls).toEqual([
+      [expect.stringContaining('"sizes"'), { count: 1, objects: ['ConfigMap/default/size-large'] }],
+    ]);
   });
 
   test('name, label and field selectors hold for lists and for events', async () => {
