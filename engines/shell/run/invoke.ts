@@ -11,6 +11,7 @@ import { applyAfterFailure, applyOperations } from './operations.ts';
 import { HookOutput } from './output.ts';
 import { parseOperations } from './patch-file.ts';
 import { failureText, runProgram, type ProgramContext } from './program.ts';
+import { signKubectl } from './signed-kubectl.ts';
 
 export const HOOK_FILES = {
   BINDING_CONTEXT_PATH: 'binding-context.json',
@@ -36,6 +37,7 @@ export function invokeHook(run: Run, context: object, site: ProgramContext): Pro
   const program = { file, args: [], cwd: dirname(file), files: HOOK_FILES, inputs, signal, onOutput: output.write };
   const classes = run.event.type === EventType.runRequested ? run.event.data.classes : undefined;
   const env = { ...site.env, ...(classes && { HOOKLINE_CLASSES: classes.join(',') }) };
+  signKubectl(workspace, env, { signsApplies: false });
 
   return runProgram<keyof typeof HOOK_FILES, void>(program, { ...site, env }, async ({ ending, read }) => {
     output.end();
