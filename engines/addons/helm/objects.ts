@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
 import { groupOf } from '../../../core/kube/objects.ts';
-import { apiPath, homePath, objectPath } from '../../../core/kube/paths.ts';
+import { apiPath, homePath, objectPath, type ApiResource } from '../../../core/kube/paths.ts';
 import type { KubeRequest } from '../../../core/kube/transport.ts';
 import { valueAt } from '../common/json.ts';
 import type { HelmContext, ChartObject } from './types.ts';
@@ -110,10 +110,12 @@ export class Objects {
   async #send(object: ChartObject, request: Omit<KubeRequest, 'path'>): Promise<ChartObject> {
     const { transport, discovery, signal, mask } = this.#context;
     const { namespace, name } = object.metadata;
-    const resource = await discovery.resolve(object, signal);
-    const path = request.method === 'POST' ? homePath(resource, namespace) : objectPath(resource, namespace, name);
+    const send = (resource: ApiResource): Promise<ChartObject> => {
+      const path = request.method === 'POST' ? homePath(resource, namespace) : objectPath(resource, namespace, name);
+      return transport.json<ChartObject>({ ...request, path, signal });
+    };
     mask.learn(object, object);
-    const answer = await transport.json<ChartObject>({ ...request, path, signal });
+    const answer = await discovery.using(await discovery.resolve(object, signal), send, signal);
     mask.learn(object, answer);
     return answer;
   }
