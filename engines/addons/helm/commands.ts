@@ -39,7 +39,7 @@ export async function render(job: Job, { live = true } = {}): Promise<ChartObjec
   const { context } = job;
   const againstCluster = ['--dry-run=server', ...((await helmMajorVersion(context)) < 4 ? ['--validate'] : [])];
   const flags = live ? againstCluster : [`--kube-version=${await serverVersion(context)}`];
-  return parseManifest(await onChart(job, 'template', ['--is-upgrade', '--no-hooks', ...flags]));
+  return parseManifest(await onChart(job, 'template', ['--is-upgrade', ...flags]));
 }
 
 /**
