@@ -97,6 +97,8 @@ function formsOf(bytes: string): Set<string> {
   const [text, base64, normal] = [buffer.toString(), buffer.toString('base64'), normalForm(bytes)];
   const parts = partsOf(text).filter((part) => part.length >= MIN_PART_LENGTH);
   const forms = [normal, ...[text, ...parts].map((part) => normalForm(bytesOf(part)))];
+  // `btoa`, and Python's `\xe9`, take a character for a byte.
+  if (!/[^\0-\xff]/.test(text)) forms.push(normalForm(text));
   // `base64` breaks its output at 76 characters, and the last line can be shorter than a piece.
   const lastLine = base64.slice(base64.length - (base64.length % 76)).replace(/.=+$/, '');
   if (lastLine.length >= MIN_PART_LENGTH) forms.push(lastLine);

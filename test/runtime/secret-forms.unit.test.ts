@@ -115,6 +115,7 @@ test.each<[string, string, Print, string]>([
   ['a long Buffer', LONG, (value) => inspect(Buffer.from(value)), '<Buffer *** ... 110 more bytes>'],
   ['a Buffer as JSON', 'hunter22', (value) => JSON.stringify(Buffer.from(value)), '{"type":"Buffer","data":[***]}'],
   ['bytes', 'hunter', (value) => inspect(new TextEncoder().encode(value)), 'Uint8Array(6) [ *** ]'],
+  ['Latin-1 in base64', 'café-noir', btoa, '***'],
   ['base64 twice', 'hunter222', (value) => btoa(btoa(value)), '***'],
   ['cut by inspect', LONG, (value) => inspect(value, { maxStringLength: 21 }), "'***'... 139 more characters"],
   ['cut early by inspect', LONG, (value) => inspect(value, { maxStringLength: 8 }), "'*** 152 more characters"],
