@@ -8,12 +8,19 @@ export type Renders = readonly [readonly unknown[], readonly unknown[]];
 /** Words in a row that the templates and values do not account for. */
 interface Unexplained {
   readonly text: string;
-  /** The field's name, then the word that comes before the text in that field. */
-  readonly place: readonly [field: string, word: string];
+  readonly field: string;
+  /** The known words on either side of it. Empty at the field's start and end. */
+  readonly before: string;
+  readonly after: string;
 }
+
+/** A field's words between two empty ones, with undefined for each that is generated. */
+type Outline = readonly (string | undefined)[];
 
 /** Shorter words turn up in random text by chance. */
 const WORD = /[\w+/-]{3,}/g;
+/** The mask takes nothing this short. */
+const MAX_SHORT_LENGTH = 3;
 const SETTING = /(?<![\w-])([\w-]+)["']? ?[:=] ?["']?([^\s"']+)/g;
 
 /**
@@ -21,43 +28,68 @@ const SETTING = /(?<![\w-])([\w-]+)["']? ?[:=] ?["']?([^\s"']+)/g;
  * place: that is the value in use. A value whose template has gone is judged by its name and its look.
  */
 export function generatedValues(renders: readonly Renders[], objects: readonly unknown[]): string[] {
-  const places = new Set<string>();
+  const outlines = new Map<string, Outline[]>();
   // A value that a chart makes once and then looks up is the same in two renders, unless they have no cluster.
   const [explained = new Set<string>()] = renders.map(([first, second]) => {
     const inSecond = new Set(wordsIn(second));
     const stable = new Set(wordsIn(first).filter((word) => inSecond.has(word)));
-    for (const { place } of unexplainedIn([first, second], stable)) places.add(place.join('\n'));
+    for (const [field, text] of fieldsIn([first, second], '')) {
+      const words = wordsOf(text).map((word) => (stable.has(word) ? word : undefined));
+      if (!outlines.has(field)) outlines.set(field, []);
+      outlines.get(field)!.push(['', ...words, '']);
+    }
     return stable;
   });
-  return unexplainedIn(objects, explained).flatMap(({ text, place }) => {
-    const name = place[1] || place[0];
-    if (places.has(place.join('\n')) || isSecretName(name) || looksSecret(text, name)) return [text];
+  for (const [field, all] of outlines) if (!all.some((outline) => outline.includes(undefined))) outlines.delete(field);
+
+  return unexplainedIn(objects, explained).flatMap((found) => {
+    const { text, field, before } = found;
+    const name = before || field;
+    if (spansGenerated(found, outlines.get(field) ?? []) || isSecretName(name) || looksSecret(text, name))
+      return [text];
     const settings = [...text.matchAll(SETTING)];
     return settings.filter(([, key, value]) => isSecretName(key!) || looksSecret(value!, key!)).map((each) => each[2]!);
   });
 }
 
+/** Whether the chart generates something between the same two words. Those next to it may have been edited since. */
+function spansGenerated({ before, after }: Unexplained, outlines: readonly Outline[]): boolean {
+  const start = outlines.some((outline) => outline.includes(before)) ? before : '';
+  return outlines.some((outline) => {
+    let isBetween = false;
+    return outline.some((word) => {
+      if (word === start || word === after) isBetween = word === start;
+      return isBetween && word === undefined;
+    });
+  });
+}
+
+/** A text without words, such as `1.2.3` or random punctuation, counts as one. */
+const wordsOf = (text: string): string[] => text.match(WORD) ?? [text];
+
 function wordsIn(objects: unknown): string[] {
-  return fieldsIn(objects, '').flatMap(([, text]) => text.match(WORD) ?? []);
+  return fieldsIn(objects, '').flatMap(([, text]) => wordsOf(text));
 }
 
 function unexplainedIn(objects: unknown, explained: ReadonlySet<string>): Unexplained[] {
   return fieldsIn(objects, '').flatMap(([field, text]) => {
+    if (explained.has(text)) return [];
     const found: Unexplained[] = [];
     let [before, start] = ['', 0];
-    const take = (end: number): void => {
+    const take = (end: number, after: string): void => {
       const between = text.slice(start, end);
       // Up to its ends, a field is all value. Next to a known word, the punctuation is the template's.
       const from = start > 0 ? between.search(/[\w+/]/) : 0;
       const to = end < text.length ? between.search(/[\w+/=](?=[^\w+/=]*$)/) + 1 : between.trimEnd().length;
-      if (from >= 0 && to - from > 3) found.push({ text: between.slice(from, to), place: [field, before] });
+      if (from >= 0 && to - from > MAX_SHORT_LENGTH)
+        found.push({ text: between.slice(from, to), field, before, after });
     };
     for (const { 0: word, index } of text.matchAll(WORD)) {
       if (!explained.has(word)) continue;
-      take(index);
+      take(index, word);
       [before, start] = [word, index + word.length];
     }
-    take(text.length);
+    take(text.length, '');
     return found;
   });
 }

@@ -27,15 +27,21 @@ data:
   odd: {{ randAscii 20 | toJson }}
   kept: {{ $own.kept | default (randAlpha 9) }}
   borrowed: {{ $other.login | default "" | b64dec | quote }}
-  authority: {{ (genCA "shop" 1).Cert | quote }}
+  authority: {{ (genCA "shop" 1).Key | quote }}
   settings: |
     url = db://shop:{{ randAlpha 9 }}@{{ .Values.size }}.example
     colour = {{ .Values.colour }}
+    login {{ .Values.colour }}-user {{ randAlpha 9 }} {{ .Values.colour }}-host
 {{- if eq .Values.size "small" }}
   dbPassword: {{ randAlpha 9 }}
 ---
 { apiVersion: v1, kind: ConfigMap, metadata: { name: gone }, data: { word: {{ randAlpha 9 }} } }
 {{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: hook, annotations: { helm.sh/hook: "post-install,post-upgrade" } }
+data: { size: {{ .Values.size }}, salted: {{ randAlpha 9 }} }
 `;
 
 test('a diff shows an edit, and nothing that the chart has generated or looked up', async () => {
@@ -58,10 +64,20 @@ test('a diff shows an edit, and nothing that the chart has generated or looked u
     expect(object!.data).toHaveProperty('authority', expect.not.stringMatching(/[\w+/]{20}/));
   }
   expect(before!.data).toMatchObject({ size: 'small', dbPassword: '***' });
-  expect(before!.data).toHaveProperty('settings', expect.stringMatching(/shop:\*\*\*.*\ncolour = green/));
+  expect(before!.data).toHaveProperty(
+    'settings',
+    expect.stringMatching(/shop:\*\*\*.*\ncolour = green\nlogin \*\*\*\n$/),
+  );
   expect(after).toMatchObject({
     metadata: { annotations: { note: 'seeded with *** for large' } },
-    data: { size: 'large', settings: 'url = db://shop:***@large.example\ncolour = brown\n' },
+    data: {
+      size: 'large',
+      settings: 'url = db://shop:***@large.example\ncolour = brown\nlogin brown-user *** brown-host\n',
+    },
+  });
+  expect(shown.find(({ ref }) => ref.name === 'hook')).toMatchObject({
+    before: { data: { size: 'small', salted: '*** (before)' } },
+    after: { data: { size: 'large', salted: '*** (after)' } },
   });
   expect(shown.find(({ ref }) => ref.name === 'gone')!.before).toEqual(inNamespace('v1', 'ConfigMap', 'gone'));
 });
