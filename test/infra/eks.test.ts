@@ -3,9 +3,12 @@ import { PutObjectCommand } from '@aws-sdk/client-s3';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { stackTarget } from '../../cli/operate/stack-target.ts';
+import { createS3Client, openBucket } from '../../core/aws/bucket.ts';
+import { rereadNotePrefix } from '../../core/contract/reread-note.ts';
 import { loadProject } from '../../infra/index.ts';
 import { deploymentFrom } from '../../infra/outputs.ts';
 import { segmentKey } from '../../watcher/checkpoint/format.ts';
+import { sweepNotes } from '../../watcher/publish/note-sweeper.ts';
 import { createProject } from '../support/project.ts';
 import { story } from '../support/story.ts';
 import { ACCOUNT_ID, OPERATOR } from './support/account.ts';
@@ -157,6 +160,19 @@ describe('the IAM policies', () => {
     await account.emulator.sqs.send(new SendMessageCommand({ QueueUrl, ...message }));
     const asked = async () => (await stack.poll(), account.calls.find(({ action }) => action === 'sqs:ListQueueTags'));
     await expect.poll(asked, { timeout: 60_000 }).toMatchObject({ allowed: true });
+  });
+
+  step('let the watcher delete the note of a binding that is gone', async () => {
+    const [{ properties }] = stack.all('AWS::EKS::PodIdentityAssociation');
+    const Key = `${rereadNotePrefix('measure', 'measure', 'gone')}7`;
+    await account.emulator.s3.send(new PutObjectCommand({ Bucket: deployment.bucket, Key, Body: '{}' }));
+    // The Pod's own first sweep comes only after a minute.
+    const bucket = openBucket(
+      deployment.bucket,
+      createS3Client({ ...site.accessOf(properties.RoleArn), forcePathStyle: true }),
+    );
+    await sweepNotes({ functions: [] }, { bucket, whenSaved: (saved) => saved() });
+    expect(await bucket.list(Key)).toEqual([]);
   });
 
   step('grant nothing that was not needed', () => {

@@ -386,7 +386,7 @@ describe('moved into an EKS cluster', () => {
     expect(found[0].error.message).toMatch(/serviceaccount:hookline:.*\.fn\.job" cannot patch/);
   });
 
-  step('on SIGTERM it finishes the run in hand, and its metrics reach CloudWatch', async () => {
+  step('on SIGTERM it finishes the run in hand, and its metrics and log reach CloudWatch', async () => {
     const waitFor = worker.path('/data/go');
     await submit('slow', { waitFor });
     await expect.poll(worker.log).toContain('started slow');
@@ -406,6 +406,7 @@ describe('moved into an EKS cluster', () => {
         .reduce((total, part) => total + part, 0);
     const counts = ['Runs', 'Errors', 'Retries', 'DeadLetters'].map((name) => sum('Hookline', name));
     expect([...counts, sum('Hookline/Hooks', 'Jobs')]).toEqual([4, 2, 1, 1, 6]);
+    expect(account.logLines.at(-1)).toMatch(/run finished.*slow/);
     expect(deniedCalls(account)).toEqual([]);
   });
 

@@ -65,6 +65,7 @@ export async function startAccount() {
     accessPolicies: new Map<string, (principal: string) => Set<string> | undefined>(),
     /** The body of each PutMetricData that was allowed. */
     metrics: [] as object[],
+    logLines: [] as string[],
     calls: [] as (Call & { allowed: boolean })[],
   };
   const cleanUps = [];
@@ -84,6 +85,10 @@ export async function startAccount() {
     if (service === 'secretsmanager') return [`secretsmanager:${operation}`, JSON.parse(body).SecretId];
     if (service === 'monitoring') {
       return [`cloudwatch:${operation}`, '*', { 'cloudwatch:namespace': JSON.parse(body).Namespace }];
+    }
+    if (service === 'logs') {
+      const { logGroupName, logStreamName } = JSON.parse(body);
+      return [`logs:${operation}`, arn('logs', `log-group:${logGroupName}:log-stream:${logStreamName}`)];
     }
     if (service === 'cloudformation') return [`cloudformation:${form(body).Action}`, form(body).StackName];
     if (service === 'eks' && /^\/clusters\/[^/]+$/.test(path)) {
@@ -117,7 +122,9 @@ export async function startAccount() {
       if (state.eksAnswers.has(resource)) return [200, state.eksAnswers.get(resource)];
       return resource.includes('?') ? [200, {}] : jsonError(404, 'ResourceNotFoundException');
     }
-    if (action.startsWith('cloudwatch:')) return [200, {}];
+    if (action === 'logs:PutLogEvents')
+      state.logLines.push(...JSON.parse(body).logEvents.map(({ message }) => message));
+    if (/^(cloudwatch|logs):/.test(action)) return [200, {}];
     if (action === 'eks:DescribeCluster') {
       const cluster = state.clusters.get(resource.split('/')[1]!);
       return cluster ? [200, { cluster }] : jsonError(404, 'ResourceNotFoundException');
