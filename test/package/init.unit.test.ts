@@ -36,7 +36,7 @@ test('no file is overwritten, nor written through a link, and what the kept ones
   for (const [path, text] of Object.entries(own)) expect(readFileSync(join(dir, path), 'utf8')).toBe(text);
   expect(readdirSync(dir)).not.toContain('elsewhere.ts');
   expect(printed).toMatch(
-    /npm pkg set scripts.test.*\ncdk.json names another app.*\nAdd to .gitignore: cdk.out\/ .hookline\/$/,
+    /npm pkg set scripts.test.*\ncdk.json names another app.*\nAdd to .gitignore: cdk.out\/ .hookline\/ .env.\*$/,
   );
 });
 
