@@ -8,8 +8,14 @@ const MAX_MEGABYTES = 200;
 /** The last are `dev`'s secrets. */
 const LEFT_OUT = /^(node_modules|\.git|\.hookline|\.env(\..*)?)$/;
 
-/** Reads files and folders for a bundle. `sources` has the absolute path of each, by its path in the bundle. */
-export async function copyOf(sources: ReadonlyMap<string, string>): Promise<BundleFile[]> {
+/**
+ * Reads files and folders for a bundle. `sources` has the absolute path of each, by its path in the bundle.
+ * Below the top of a package, a `node_modules` holds code that the package imports by its path.
+ */
+export async function copyOf(
+  sources: ReadonlyMap<string, string>,
+  { arePackages = false } = {},
+): Promise<BundleFile[]> {
   const found: { path: string; source: string; isExecutable: boolean }[] = [];
   let bytes = 0;
   async function visit(path: string, link: string, above: readonly string[]): Promise<void> {
@@ -24,7 +30,9 @@ export async function copyOf(sources: ReadonlyMap<string, string>): Promise<Bund
       if ((bytes += stats.size) > MAX_MEGABYTES * 1e6)
         throw new Error(`with ${path}, that is over ${MAX_MEGABYTES} MB`);
     }
-    const names = stats.isDirectory() ? (await readdir(source)).filter((name) => !LEFT_OUT.test(name)) : [];
+    const isKept = (name: string): boolean =>
+      !LEFT_OUT.test(name) || (name === 'node_modules' && arePackages && above.length > 0);
+    const names = stats.isDirectory() ? (await readdir(source)).filter(isKept) : [];
     for (const name of names.sort()) await visit(join(path, name), join(source, name), [...above, source]);
   }
   for (const [path, source] of sources) await visit(path, source, []);

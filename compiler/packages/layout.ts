@@ -14,9 +14,13 @@ const MAX_PACKAGES = 5000;
 
 /**
  * Lays out packages and all that they depend on, so that Node finds for each the version that it finds in the project.
- * The project's own layout will not do, since it may be made of links.
+ * The project's own layout will not do, since it may be made of links. `imported` has, by real folder, the names
+ * that a package imports, since its package.json may not list them all.
  */
-export async function layOut(roots: Iterable<string>): Promise<Layout> {
+export async function layOut(
+  roots: Iterable<string>,
+  imported: ReadonlyMap<string, ReadonlySet<string>>,
+): Promise<Layout> {
   const folders = new Map<string, string>();
   function place(name: string, folder: string, dependent: string): string {
     const visible = lookupPaths(dependent, name).find((path) => folders.has(path));
@@ -31,7 +35,8 @@ export async function layOut(roots: Iterable<string>): Promise<Layout> {
   for (const [path, folder] of folders) {
     if (folders.size > MAX_PACKAGES) throw new Error(`its packages depend on over ${MAX_PACKAGES} others`);
     const { dependencies, optionalDependencies, peerDependencies } = await readPackageJson(folder);
-    for (const name of Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies })) {
+    const listed = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
+    for (const name of new Set([...listed, ...(imported.get(folder) ?? [])])) {
       const installed = await findInstalled(name, folder);
       if (installed !== undefined) place(name, installed, path);
     }

@@ -1,6 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import type { Metafile, OnResolveResult, Plugin } from 'esbuild';
 import { copyOf } from '../copied-files.ts';
+import { packageOf } from '../imports.ts';
 import type { BundleFile } from '../programs.ts';
 import { packageFolderOf } from './detect.ts';
 import { layOut } from './layout.ts';
@@ -20,7 +21,7 @@ export async function unbundle(
   projectDir: string,
   { inputs }: Metafile,
 ): Promise<Unbundled> {
-  const { folders, places } = await layOut(packages);
+  const { folders, places } = await layOut(packages, importsByPackage(projectDir, inputs));
   const redirects = new Map<string, OnResolveResult>();
   for (const [importer, { imports }] of Object.entries(inputs)) {
     for (const { path: input, original } of imports) {
@@ -45,5 +46,16 @@ export async function unbundle(
       }));
     },
   };
-  return { files: await copyOf(folders), plugin };
+  return { files: await copyOf(folders, { arePackages: true }), plugin };
+}
+
+function importsByPackage(projectDir: string, inputs: Metafile['inputs']): Map<string, Set<string>> {
+  const names = new Map<string, Set<string>>();
+  for (const [importer, { imports }] of Object.entries(inputs)) {
+    const folder = packageFolderOf(resolve(projectDir, importer));
+    if (folder === undefined) continue;
+    const imported = imports.flatMap(({ original, external }) => (original && !external && packageOf(original)) || []);
+    names.set(folder, new Set([...(names.get(folder) ?? []), ...imported]));
+  }
+  return names;
 }
