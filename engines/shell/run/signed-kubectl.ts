@@ -1,8 +1,11 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { realpathSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { KUBECTL_FIELD_MANAGER } from '../../../core/contract/kubectl-manager.ts';
 import { findProgram, pathDirs } from '../../../core/process/programs.ts';
 import type { Workspace } from '../common/workspace.ts';
+
+/** The kubectl of k3s, snap or mise is a link to a program that goes by its name to know what to be. */
+const mayRename = (kubectl: string): boolean => basename(realpathSync(kubectl)).startsWith('kubectl');
 
 /**
  * The verbs get the flag before any `--`. `scale` has no such flag, and goes by the program's name. A server-side apply
@@ -28,7 +31,7 @@ done
 [[ $named || ($serverSide && ! $forced) || \${words[1]} == *-last-applied ]] && words=()
 case \${words[0]} in
   annotate | apply | label | patch | replace | set) set -- "\${@:1:at}" --field-manager=${KUBECTL_FIELD_MANAGER} "\${@:at+1}" ;;
-  scale) exec -a ${KUBECTL_FIELD_MANAGER} "$kubectl" "$@" ;;
+  scale) exec ${mayRename(kubectl) ? `-a ${KUBECTL_FIELD_MANAGER} ` : ''}"$kubectl" "$@" ;;
 esac
 exec "$kubectl" "$@"
 `;
