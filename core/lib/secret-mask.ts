@@ -103,7 +103,9 @@ function formsOf(bytes: string): Set<string> {
   const lastLine = base64.slice(base64.length - (base64.length % 76)).replace(/.=+$/, '');
   if (lastLine.length >= MIN_PART_LENGTH) forms.push(lastLine);
   if (bytes.length > MAX_SHORT_LENGTH) return new Set(forms);
-  const exact = [text, text.trim(), JSON.stringify(text).slice(1, -1), ...parts].map(bytesOf);
+  // A short value that is mostly quotes and gaps has too little of a normal form.
+  const escaped = [JSON.stringify(text).slice(1, -1), encodeURIComponent(text)];
+  const exact = [text, text.trim(), ...escaped, ...parts].map(bytesOf);
   return new Set([...forms, ...exact, bytes, base64, ...[normal, base64].flatMap(cutShort)]);
 }
 

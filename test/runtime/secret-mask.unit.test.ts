@@ -15,6 +15,7 @@ test.each<[string, unknown, string]>([
   ['inside JSON', { data: { a: btoa(registry) } }, 'hunter22'],
   ['JSON-escaped', { stringData: { a: 'hunter"22' } }, 'hunter\\"22'],
   ['in a URL', { stringData: { a: 'hunter/22' } }, 'hunter%2F22'],
+  ['of few letters, in a URL', { stringData: { a: 'a+++b' } }, 'a%2B%2B%2Bb'],
   ['that holds another value', { stringData: { a: 'hunt', b: 'hunter22' } }, 'hunter22'],
 ])('a value %s is masked', (_, content, text) => {
   const mask = new SecretMask();
