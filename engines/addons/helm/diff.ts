@@ -9,7 +9,7 @@ import type { ValuesInputs } from '../common/values.ts';
 import { helmValues, sectionsInHelmValues } from '../common/views.ts';
 import { listOwnReleases, type HelmContext, type ReleaseId } from './index.ts';
 import { installedValues, planCrds, planRelease, planUninstall, type Change, type Plan } from './plan.ts';
-import { learnChartSecrets } from './chart-secrets.ts';
+import { hidingLookups, learnChartSecrets } from './chart-secrets.ts';
 import { maskChange } from './diff-mask.ts';
 
 export interface DiffInputs {
@@ -96,7 +96,7 @@ async function planModule(
         chartDir: join(projectDir, chartDirOf(module)),
         values: helmValues(inputs, module),
       };
-      plan = await planRelease(release, context);
+      plan = await hidingLookups(release, context, () => planRelease(release, context));
       if (plan.changes.length > 0) await learnChartSecrets(release, plan.changes, context);
     }
   } catch (error) {

@@ -1,3 +1,4 @@
+export { hidingLookups } from './chart-secrets.ts';
 export { convergeRelease, hasRelease, isReleaseKept, listOwnReleases, uninstallRelease } from './converge.ts';
 export { applyCrds, areCrdsKept, crdNamesOf } from './crds.ts';
 export { describeDrift } from './drift.ts';

@@ -5,6 +5,7 @@ import {
   acceptRemovals,
   applyCrds,
   convergeRelease,
+  hidingLookups,
   describeDrift,
   uninstallRelease,
   type Drift,
@@ -35,7 +36,7 @@ export async function convergeModule(state: ModuleState, module: ModuleDefinitio
     let edits: Drift[] = [];
     if (release) {
       const converged = await inOwnNamespace(state, module, () =>
-        withHelm(session, (helm) => convergeRelease(release, helm)),
+        withHelm(session, (helm) => hidingLookups(release, helm, () => convergeRelease(release, helm))),
       );
       if (module.wait) await awaitRollout(state, module, release, converged);
       const { outcome, revision, drift } = converged;
