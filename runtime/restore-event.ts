@@ -59,7 +59,7 @@ async function readData(dataref: string, { bucket, signal }: RestoreSources): Pr
   return withPlainNumbers(parseExactJson(json) as object);
 }
 
-/** An event's data as a function gets it. The integers in its object get their digits back when they are written. */
+/** An event's data as a function gets it. The integers in its object or detail get their digits back when they are written. */
 export function withPlainNumbers(data: object): object {
-  return approximated('object' in data ? { ...data, object: rounded(data.object) } : data);
+  return 'object' in data ? approximated({ ...data, object: rounded(data.object) }) : rounded(data, 'event');
 }

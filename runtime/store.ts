@@ -6,8 +6,10 @@ import { SHORT_LIVED_DAYS, SHORT_LIVED_TAG } from '../core/contract/bucket-layou
 import type { Duration } from '../core/contract/function-settings.ts';
 import type { HandlerContext, SetOptions, Store } from '../core/contract/handler-context.ts';
 import { durationSeconds } from '../core/lib/duration.ts';
+import { exactJson, parseExactJson } from '../core/lib/exact-json.ts';
 import { hashOf } from '../core/lib/hash.ts';
 import { asJson } from '../core/lib/json.ts';
+import { approximated, rounded, unrounded } from '../core/lib/rounded-numbers.ts';
 import { readStored } from '../core/lib/stored-json.ts';
 
 export type StoreBucket = Pick<Bucket, 'readTagged' | 'writeIf' | 'delete'>;
@@ -77,21 +79,21 @@ function valuesIn({ bucket, prefix, now, signal }: StoreOptions): Store {
   async function read(key: string): Promise<{ value: unknown; etag: string | null }> {
     const stored = await (await bucket()).readTagged(pathOf(key), signal);
     if (!stored) return { value: undefined, etag: null };
-    const entry = readStored(entrySchema, stored.json);
+    const entry = readStored(entrySchema, stored.json, parseExactJson);
     if (!entry)
       throw new Error(`The stored value ${pathOf(key)} is damaged or from a newer Hookline: set or delete its key`);
     const hasExpired = entry.expires !== undefined && Date.parse(entry.expires) <= now().getTime();
-    return { value: hasExpired ? undefined : entry.value, etag: stored.etag };
+    return { value: hasExpired ? undefined : rounded(entry.value, `store ${key}`), etag: stored.etag };
   }
 
   async function set(key: string, value: unknown, options: SetOptions = {}): Promise<boolean> {
     const seconds = options.ttl === undefined ? undefined : ttlSeconds(options.ttl);
     const expires = seconds && new Date(now().getTime() + seconds * 1000).toISOString();
-    const json = JSON.stringify({ version: STORE_VERSION, key, value: checked(value), expires });
+    const json = exactJson({ version: STORE_VERSION, key, value: unrounded(checked(value)), expires });
     const tag = seconds && seconds <= SHORT_LIVED_SECONDS ? SHORT_LIVED_TAG : undefined;
     for (;;) {
       const current = 'expected' in options ? await read(key) : undefined;
-      if (current && !isDeepStrictEqual(current.value, asJson(options.expected))) return false;
+      if (current && !isDeepStrictEqual(current.value, asJson(approximated(options.expected)))) return false;
       if (await (await bucket()).writeIf(pathOf(key), json, { etag: current?.etag, tag }, signal)) return true;
     }
   }
@@ -104,7 +106,7 @@ function valuesIn({ bucket, prefix, now, signal }: StoreOptions): Store {
 }
 
 function checked(value: unknown): unknown {
-  const json = JSON.stringify(value) as string | undefined;
+  const json = JSON.stringify(approximated(value)) as string | undefined;
   if (json === undefined) throw new TypeError('store.set needs a JSON value. To remove a key, call store.delete');
   const bytes = Buffer.byteLength(json);
   if (bytes <= MAX_VALUE_BYTES) return value;

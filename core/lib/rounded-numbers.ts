@@ -13,6 +13,9 @@ interface Spot {
 
 /** The API server takes objects that are deeper than the stack. What lies below this stays as it is, and so exact. */
 const MAX_DEPTH = 500;
+/** Only the end of a path names a place, or a deep object would cost the square of its depth for each integer. */
+const MAX_STEPS = 16;
+const MAX_STEP_LENGTH = 320;
 
 /** For a number that is still in the very map or list that it came in. */
 const byContainer = new WeakMap<Container, Map<string, bigint>>();
@@ -54,12 +57,13 @@ export function unrounded<Value>(value: Value, owner = ownerOf(value)): Value {
 export function ownerOf(object: unknown): string {
   const { kind, metadata = object } = (object ?? {}) as Container;
   const { namespace, name } = (metadata ?? {}) as Container;
-  return [kind, namespace, name].join('/');
+  return [kind, namespace, name].map((part) => (typeof part === 'string' ? part : '')).join('/');
 }
 
 /** Many integers round to one number. The best match is in the same object, under the most of the same path. */
 function placesOf(number: number, owner: string, path: readonly string[]): string[] {
-  const places = path.map((_, start) => [number, owner, ...path.slice(start)].join('\n'));
+  const steps = path.slice(-MAX_STEPS).map((step) => step.slice(0, MAX_STEP_LENGTH));
+  const places = steps.map((_, start) => [number, owner, ...steps.slice(start)].join('\n'));
   // Under another name, a number as round as 1e18 is more likely the code's own.
   const isRound = String(Math.abs(number)).replace(/0+$/, '').length < 13;
   return isRound ? places : [...places, `${number}\n${owner}`, `${number}`];

@@ -1,9 +1,13 @@
 import type * as z from 'zod';
 
 /** Undefined for text that is missing, damaged or in another format. */
-export function readStored<Content>(schema: z.ZodType<Content>, json: string | undefined): Content | undefined {
+export function readStored<Content>(
+  schema: z.ZodType<Content>,
+  json: string | undefined,
+  parse: (text: string) => unknown = JSON.parse,
+): Content | undefined {
   try {
-    return schema.parse(JSON.parse(json ?? ''));
+    return schema.parse(parse(json ?? ''));
   } catch {
     return undefined;
   }

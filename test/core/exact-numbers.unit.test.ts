@@ -61,3 +61,9 @@ test('a number keeps its digits when it or its list item moves, and one that the
   };
   expect(unrounded(written, 'a')).toEqual({ items: [items[1], items[0]], moved: 2n ** 63n - 1n, own: [1e18, 2 ** 62] });
 });
+
+test('many integers deep in an object all get their digits back in a copy', () => {
+  let object: object = Array.from({ length: 1000 }, (_, index) => ID + BigInt(index));
+  for (let depth = 0; depth < 450; depth++) object = { inner: object };
+  expect(exactJson(unrounded(structuredClone(rounded(object, 'deep')), 'deep'))).toBe(exactJson(object));
+});
