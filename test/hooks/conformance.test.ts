@@ -364,13 +364,13 @@ object: { apiVersion: v1, kind: ConfigMap, metadata: { name: replaced, namespace
 ---
 operation: CreateOrUpdate
 object: |
-  { apiVersion: v1, kind: ConfigMap, metadata: { name: made, namespace: patches }, data: { on: "1" } }
+  { apiVersion: v1, kind: ConfigMap, metadata: { name: made, namespace: patches }, data: { "on": "1", off: "2" } }
 ---`;
     expect(await run(writing('KUBERNETES_PATCH_PATH', yaml))).toMatchObject({ outcome: 'done' });
     expect(await Promise.all(['kept', 'replaced', 'made'].map(data))).toEqual([
       { a: '"}' },
       { day: '2030-01-01' },
-      { on: '1' },
+      { on: '1', false: '2' },
     ]);
   });
 
