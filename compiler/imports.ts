@@ -71,6 +71,7 @@ async function isAnyFound(specifiers: readonly string[], resolveDir: string, loo
 
 /** In the package.json of this folder or of any above it, as in a workspace. */
 async function isDeclared(name: string, folder: string): Promise<boolean> {
-  if (Object.values(await readPackageJson(folder)).some((list) => list && name in list)) return true;
+  const { dependencies, devDependencies, optionalDependencies, peerDependencies } = await readPackageJson(folder);
+  if (name in { ...dependencies, ...devDependencies, ...optionalDependencies, ...peerDependencies }) return true;
   return dirname(folder) !== folder && isDeclared(name, dirname(folder));
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import type { BuildFailure, Message, Metafile, Plugin } from 'esbuild';
+import type { BuildFailure, BuildOptions, Message, Metafile, Plugin } from 'esbuild';
 import { USER_CODE_FILE } from '../core/contract/file-names.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { decodeText } from '../core/lib/text.ts';
@@ -9,6 +9,7 @@ import { bundle, PACKAGE_ROOT } from './bundler.ts';
 import { ProjectError, type Fault } from './faults.ts';
 import { importWarnings, packageOf } from './imports.ts';
 import { packagesToUnbundle } from './packages/detect.ts';
+import { API_IMPORT, packagesThatNeedBundling } from './packages/loadable.ts';
 import { unbundle } from './packages/unbundle.ts';
 import type { BundleFile } from './programs.ts';
 
@@ -25,8 +26,7 @@ export interface UserCode {
 // The handler and the runtime must share one copy of the API, or `instanceof` would fail between them.
 const sharedApi: Plugin = {
   name: 'hookline',
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^hookline$/ }, () => ({ path: './hookline/api.mjs', external: true })),
+  setup: (bundler) => bundler.onResolve({ filter: /^hookline$/ }, () => ({ path: API_IMPORT, external: true })),
 };
 
 /** Leaves out libraries' JavaScript, since each match costs a round trip from esbuild. */
@@ -49,39 +49,42 @@ const nativeCode: Plugin = {
 
 /** Bundles one of the user's files with all that it imports, apart from `hookline` itself. */
 export async function bundleUserCode(projectDir: string, file: string): Promise<UserCode> {
-  const { metafile, ...whole } = await bundleWith([], projectDir, file);
+  const { metafile, ...whole } = await bundleWith({}, projectDir, file);
   const inputs = Object.keys(metafile.inputs).filter((input) => !input.includes('node_modules/'));
-  const packages = await packagesToUnbundle(projectDir, whole.code, metafile);
+  const mayUnbundle = (await packagesToUnbundle(projectDir, whole.code, metafile)).size > 0;
+  const split = mayUnbundle ? await bundleWithoutPackages(projectDir, file) : undefined;
   return {
     code: whole.code,
-    shipped:
-      packages.size === 0 ? { ...whole, packages: [] } : await bundleWithout(packages, projectDir, file, metafile),
+    shipped: split ?? { ...whole, packages: [] },
     inputs: inputs.map((input) => resolve(projectDir, input)),
     warnings: await importWarnings(metafile, { absWorkingDir: projectDir, nodePaths: ownModuleFolders() }),
   };
 }
 
-async function bundleWithout(
-  packages: ReadonlySet<string>,
-  projectDir: string,
-  file: string,
-  metafile: Metafile,
-): Promise<UserCode['shipped']> {
+/** Undefined if every package has to stay inside. */
+async function bundleWithoutPackages(projectDir: string, file: string): Promise<UserCode['shipped'] | undefined> {
+  // Without esbuild's own `module` condition, it picks from a package's `exports` the files that Node will pick.
+  const conditions: string[] = [];
+  const { metafile, code: whole } = await bundleWith({ conditions }, projectDir, file);
+  const keep = await packagesThatNeedBundling(projectDir, metafile);
+  const packages = await packagesToUnbundle(projectDir, whole, metafile, keep);
+  if (packages.size === 0) return undefined;
   const { files, plugin } = await unbundle(packages, projectDir, metafile).catch((error: unknown) => {
     const message = `cannot be shipped with its packages: ${messageOf(error)}. Use a smaller package`;
     throw new ProjectError([{ file, message }]);
   });
-  const { code, sourceMap } = await bundleWith([plugin], projectDir, file);
+  const { code, sourceMap } = await bundleWith({ conditions, plugins: [plugin] }, projectDir, file);
   return { code, sourceMap, packages: files };
 }
 
 async function bundleWith(
-  plugins: readonly Plugin[],
+  { plugins = [], ...options }: Pick<BuildOptions, 'conditions' | 'plugins'>,
   projectDir: string,
   file: string,
 ): Promise<{ code: string; sourceMap: string; metafile: Metafile }> {
   try {
     const { outputFiles, metafile } = await bundle({
+      ...options,
       // Node's own order: some packages' `module` builds are meant for browsers.
       mainFields: ['main', 'module'],
       absWorkingDir: projectDir,

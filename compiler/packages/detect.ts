@@ -15,14 +15,22 @@ const PLATFORM_PACKAGE = /linux-(?:x64|arm64)/;
 /** Undefined for a file of the user's own. */
 export const packageFolderOf = (path: string): string | undefined => PACKAGE_FOLDER.exec(path)?.[0];
 
-/** The folders of the bundle's packages that look for files beside their code, or load native code. */
-export async function packagesToUnbundle(projectDir: string, code: string, { inputs }: Metafile): Promise<Set<string>> {
+/**
+ * The folders of the bundle's packages that look for files beside their code, or load native code.
+ * Those in `keep` stay inside, unless they import a binary, which no bundle can hold.
+ */
+export async function packagesToUnbundle(
+  projectDir: string,
+  code: string,
+  { inputs }: Metafile,
+  keep: ReadonlySet<string> = new Set(),
+): Promise<Set<string>> {
   const found = new Set<string>();
   const seen = new Set<string>();
   const mayUsePaths = OWN_PATH.test(code);
   for (const path of Object.keys(inputs).map((input) => resolve(projectDir, input))) {
     const folder = packageFolderOf(path);
-    if (folder === undefined || found.has(folder)) continue;
+    if (folder === undefined || found.has(folder) || (keep.has(folder) && !path.endsWith('.node'))) continue;
     const isNative = path.endsWith('.node') || (!seen.has(folder) && (await looksNative(folder)));
     seen.add(folder);
     if (isNative || (mayUsePaths && (await usesOwnPath(path)))) found.add(folder);

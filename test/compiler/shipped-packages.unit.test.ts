@@ -21,3 +21,37 @@ test('a package that is shipped whole gets all that it would have got inside the
     'node_modules/whole/package.json',
   ]);
 });
+
+const esm = (index: string) => ({ 'node_modules/it/index.js': `${index}; export default import.meta.dirname;` });
+
+test.each<[string, Record<string, string>, boolean]>([
+  ['a file by its whole name', esm("import './lib/index.js'; import 'dep'; import 'dep/part.js'"), true],
+  ['JSON with its type', esm("import './package.json' with { type: 'json' }"), true],
+  ['a package that has a build for bundlers too', esm("import 'dual/part'"), true],
+  ['a file without its extension', esm("import './lib/index'"), false],
+  ['a folder', esm("import './lib'"), false],
+  ["another package's file without its extension", esm("import 'dep/part'"), false],
+  ['a package that needs a bundler', esm("import 'dep/loose.js'"), false],
+  ['JSON without its type', esm("import './package.json'"), false],
+  ['hookline', esm("import 'hookline'"), false],
+  [
+    'hookline with require',
+    { 'node_modules/it/index.js': "exports.default = [__dirname, require('hookline')];" },
+    false,
+  ],
+])('a package that imports %s is shipped only if Node can load it there', async (_, files, isShipped) => {
+  const { dir } = await createProject({
+    'node_modules/it/package.json': '{}',
+    'node_modules/it/lib/index.js': '',
+    'node_modules/dep/index.js': '',
+    'node_modules/dep/part.js': '',
+    'node_modules/dep/loose.js': "import './part';",
+    'node_modules/dual/package.json': '{ "exports": { "./part": { "module": "./loose.js", "default": "./node.js" } } }',
+    'node_modules/dual/loose.js': "import './node';",
+    'node_modules/dual/node.js': '',
+    'a.ts': "export { default } from 'it';",
+    ...files,
+  });
+  const { code, shipped } = await bundleUserCode(dir, 'a.ts');
+  expect([shipped.packages.length > 0, shipped.code !== code]).toEqual([isShipped, isShipped]);
+});
