@@ -69,7 +69,7 @@ async function bundleWithoutPackages(projectDir: string, file: string): Promise<
   const keep = await packagesThatNeedBundling(projectDir, metafile);
   const packages = await packagesToUnbundle(projectDir, whole, metafile, keep);
   if (packages.size === 0) return undefined;
-  const { files, plugin } = await unbundle(packages, projectDir, metafile).catch((error: unknown) => {
+  const { files, plugin } = await unbundle(packages, keep, projectDir, metafile).catch((error: unknown) => {
     const message = `cannot be shipped with its packages: ${messageOf(error)}. Use a smaller package`;
     throw new ProjectError([{ file, message }]);
   });

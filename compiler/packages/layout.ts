@@ -5,7 +5,7 @@ import { readPackageJson } from './package-json.ts';
 export interface Layout {
   /** By its place in the bundle, each package's real folder. */
   readonly folders: ReadonlyMap<string, string>;
-  /** By real folder, the place of each package that was asked for. */
+  /** By real folder, the first place of each package. */
   readonly places: ReadonlyMap<string, string>;
 }
 
@@ -15,29 +15,32 @@ const MAX_PACKAGES = 5000;
 /**
  * Lays out packages and all that they depend on, so that Node finds for each the version that it finds in the project.
  * The project's own layout will not do, since it may be made of links. `imported` has, by real folder, the names
- * that a package imports, since its package.json may not list them all.
+ * that a package imports and the folders that the bundler found for them, since its package.json may not list them all.
  */
 export async function layOut(
   roots: Iterable<string>,
-  imported: ReadonlyMap<string, ReadonlySet<string>>,
+  imported: ReadonlyMap<string, ReadonlyMap<string, string | undefined>>,
 ): Promise<Layout> {
   const folders = new Map<string, string>();
-  function place(name: string, folder: string, dependent: string): string {
+  const places = new Map<string, string>();
+  function place(name: string, folder: string, dependent: string): void {
     const visible = lookupPaths(dependent, name).find((path) => folders.has(path));
-    if (visible !== undefined && folders.get(visible) === folder) return visible;
+    if (visible !== undefined && folders.get(visible) === folder) return;
     const path = join(visible === undefined ? '.' : dependent, 'node_modules', name);
     folders.set(path, folder);
-    return path;
+    if (!places.has(folder)) places.set(folder, path);
   }
   const nameOf = (folder: string): string => folder.split('/node_modules/').at(-1)!;
-  const places = new Map([...roots].map((root, index) => [root, place(nameOf(root), root, `node_modules/.${index}`)]));
+  for (const [index, root] of [...roots].entries()) place(nameOf(root), root, `node_modules/.${index}`);
   // The loop also reaches the entries that it adds.
   for (const [path, folder] of folders) {
     if (folders.size > MAX_PACKAGES) throw new Error(`its packages depend on over ${MAX_PACKAGES} others`);
     const { dependencies, optionalDependencies, peerDependencies } = await readPackageJson(folder);
     const listed = Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies });
-    for (const name of new Set([...listed, ...(imported.get(folder) ?? [])])) {
-      const installed = await findInstalled(name, folder);
+    for (const name of new Set([...listed, ...(imported.get(folder)?.keys() ?? [])])) {
+      // The function has its own copy.
+      if (name === 'hookline') continue;
+      const installed = (await findInstalled(name, folder)) ?? imported.get(folder)?.get(name);
       if (installed !== undefined) place(name, installed, path);
     }
   }

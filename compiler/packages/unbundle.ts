@@ -5,6 +5,7 @@ import { packageOf } from '../imports.ts';
 import type { BundleFile } from '../programs.ts';
 import { packageFolderOf } from './detect.ts';
 import { layOut } from './layout.ts';
+import { pathOf } from './loadable.ts';
 
 export interface Unbundled {
   /** The packages, and all that they depend on. */
@@ -15,9 +16,13 @@ export interface Unbundled {
 
 const SHIM = 'unbundled';
 
-/** `metafile` is that of a bundle with these packages in it. */
+/**
+ * `metafile` is that of a bundle with these packages in it. The bundle shares their dependencies with them, so that
+ * each exists once, apart from those in `keep`.
+ */
 export async function unbundle(
   packages: ReadonlySet<string>,
+  keep: ReadonlySet<string>,
   projectDir: string,
   { inputs }: Metafile,
 ): Promise<Unbundled> {
@@ -27,10 +32,11 @@ export async function unbundle(
     for (const { path: input, original } of imports) {
       const folder = packageFolderOf(resolve(projectDir, input));
       const place = folder && places.get(folder);
-      if (!place) continue;
-      const path = `./${join(place, relative(folder, resolve(projectDir, input)))}`;
+      if (!place || (keep.has(folder) && !packages.has(folder))) continue;
+      const path = `./${join(place, relative(folder, pathOf(projectDir, input)))}`;
       // Through a shim, since Node finds only some of a CommonJS module's named exports.
-      const redirect = inputs[input]?.format === 'esm' ? { path, external: true } : { path, namespace: SHIM };
+      const isModule = inputs[input]?.format === 'esm' && !path.endsWith('.json');
+      const redirect = isModule ? { path, external: true } : { path, namespace: SHIM };
       redirects.set(`${resolve(projectDir, importer)}\0${original}`, redirect);
     }
   }
@@ -49,13 +55,20 @@ export async function unbundle(
   return { files: await copyOf(folders, { arePackages: true }), plugin };
 }
 
-function importsByPackage(projectDir: string, inputs: Metafile['inputs']): Map<string, Set<string>> {
-  const names = new Map<string, Set<string>>();
+function importsByPackage(
+  projectDir: string,
+  inputs: Metafile['inputs'],
+): Map<string, Map<string, string | undefined>> {
+  const found = new Map<string, Map<string, string | undefined>>();
   for (const [importer, { imports }] of Object.entries(inputs)) {
     const folder = packageFolderOf(resolve(projectDir, importer));
     if (folder === undefined) continue;
-    const imported = imports.flatMap(({ original, external }) => (original && !external && packageOf(original)) || []);
-    names.set(folder, new Set([...(names.get(folder) ?? []), ...imported]));
+    for (const { path, original, external } of imports) {
+      const name = original && !external && packageOf(original);
+      if (!name) continue;
+      const target = packageFolderOf(resolve(projectDir, path));
+      found.set(folder, (found.get(folder) ?? new Map<string, string | undefined>()).set(name, target));
+    }
   }
-  return names;
+  return found;
 }

@@ -58,6 +58,31 @@ test('packages that read their own files are shipped whole, each with its versio
   expect(readdirSync(join(bundle.dir, 'node_modules'))).toEqual(['@acme', 'first', 'modern', 'shared']);
 });
 
+test('a handler and a shipped package share one copy of what both import', async () => {
+  const { dir } = await createProject({
+    ...pkg(
+      'whole',
+      "module.exports = [__dirname, require('common'), require('common/data.json'), require('zod').ZodError];",
+      {
+        peerDependencies: { loose: '1', hookline: '1' },
+      },
+    ),
+    ...pkg('common', 'module.exports = class {};'),
+    'node_modules/common/data.json': '{}',
+    ...pkg('loose', "export { default } from './part';"),
+    'node_modules/loose/part.js': "export default 'bundled';",
+    ...pkg('hookline', ''),
+    'functions/a.ts': handler(
+      `import whole from 'whole'; import Common from 'common'; import loose from 'loose'; import { ZodError } from 'zod';
+      import data from 'common/data.json' with { type: 'json' };`,
+      '[whole[1] === Common, whole[2] === data, new whole[3]([]) instanceof ZodError, loose]',
+    ),
+  });
+  const bundle = await runBundleOf(dir);
+  expect(bundle.result).toEqual([true, true, true, 'bundled']);
+  expect(readdirSync(join(bundle.dir, 'node_modules'))).toEqual(['common', 'loose', 'whole', 'zod']);
+});
+
 test('a package with native code is shipped with its binary', async () => {
   // The files are no real addons, so Node's refusal shows that it was asked to load each.
   const load = (path: string) => `exports.load = () => { try { require(${path}); } catch (e) { return e.code; } };`;
