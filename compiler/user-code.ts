@@ -69,7 +69,9 @@ async function bundleWithoutPackages(projectDir: string, file: string): Promise<
   const keep = await packagesThatNeedBundling(projectDir, metafile);
   const packages = await packagesToUnbundle(projectDir, whole, metafile, keep);
   if (packages.size === 0) return undefined;
-  const { files, plugin } = await unbundle(packages, keep, projectDir, metafile).catch((error: unknown) => {
+  // The hooks of all modules make one function.
+  const options = { hasNeighbours: file.startsWith('modules/') };
+  const { files, plugin } = await unbundle(packages, keep, projectDir, metafile, options).catch((error: unknown) => {
     const message = `cannot be shipped with its packages: ${messageOf(error)}. Use a smaller package`;
     throw new ProjectError([{ file, message }]);
   });

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { join, relative, resolve } from 'node:path';
 import type { Metafile, OnResolveResult, Plugin } from 'esbuild';
 import { copyOf } from '../copied-files.ts';
@@ -18,22 +19,25 @@ const SHIM = 'unbundled';
 
 /**
  * `metafile` is that of a bundle with these packages in it. The bundle shares their dependencies with them, so that
- * each exists once, apart from those in `keep`.
+ * each exists once, apart from those in `keep`. With `hasNeighbours`, other bundles lie in the same folder.
  */
 export async function unbundle(
   packages: ReadonlySet<string>,
   keep: ReadonlySet<string>,
   projectDir: string,
   { inputs }: Metafile,
+  { hasNeighbours }: { hasNeighbours: boolean },
 ): Promise<Unbundled> {
   const { folders, places } = await layOut(packages, importsByPackage(projectDir, inputs));
+  const files = await copyOf(folders, { arePackages: true });
+  const home = hasNeighbours ? homeOf(files) : '.';
   const redirects = new Map<string, OnResolveResult>();
   for (const [importer, { imports }] of Object.entries(inputs)) {
     for (const { path: input, original } of imports) {
       const folder = packageFolderOf(resolve(projectDir, input));
       const place = folder && places.get(folder);
       if (!place || (keep.has(folder) && !packages.has(folder))) continue;
-      const path = `./${join(place, relative(folder, pathOf(projectDir, input)))}`;
+      const path = `./${join(home, place, relative(folder, pathOf(projectDir, input)))}`;
       // Through a shim, since Node finds only some of a CommonJS module's named exports.
       const isModule = inputs[input]?.format === 'esm' && !path.endsWith('.json');
       const redirect = isModule ? { path, external: true } : { path, namespace: SHIM };
@@ -52,7 +56,14 @@ export async function unbundle(
       }));
     },
   };
-  return { files: await copyOf(folders, { arePackages: true }), plugin };
+  return { files: files.map((file) => ({ ...file, path: join(home, file.path) })), plugin };
+}
+
+/** Named after its content, so that bundles share it only if their packages are the same. */
+function homeOf(files: readonly BundleFile[]): string {
+  const hash = createHash('sha256');
+  for (const { path, content } of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  return `packages-${hash.digest('hex').slice(0, 12)}`;
 }
 
 function importsByPackage(

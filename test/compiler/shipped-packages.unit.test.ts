@@ -1,5 +1,8 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { bundleUserCode } from '../../compiler/user-code.ts';
+import { writeFiles } from '../../compiler/bundle-folder.ts';
+import type { BundleFile } from '../../compiler/programs.ts';
+import { bundleUserCode, codeFiles } from '../../compiler/user-code.ts';
 import { createProject } from '../support/project.ts';
 
 test('a package that is shipped whole gets all that it would have got inside the bundle', async () => {
@@ -54,4 +57,24 @@ test.each<[string, Record<string, string>, boolean]>([
   });
   const { code, shipped } = await bundleUserCode(dir, 'a.ts');
   expect([shipped.packages.length > 0, shipped.code !== code]).toEqual([isShipped, isShipped]);
+});
+
+test('the hooks of modules each keep their version of a package, and share one that is the same', async () => {
+  const versions = { a: 1, b: 2, c: 1 };
+  const { dir } = await createProject(
+    Object.fromEntries(
+      Object.entries(versions).flatMap(([name, version]) => [
+        [`modules/${name}/node_modules/it/index.js`, `module.exports = __dirname && ${version};`],
+        [`modules/${name}/hooks/hook.ts`, "import version from 'it'; console.log(String(version));"],
+      ]),
+    ),
+  );
+  const files = new Map<string, BundleFile>();
+  for (const name of Object.keys(versions))
+    for (const file of codeFiles(await bundleUserCode(dir, `modules/${name}/hooks/hook.ts`), `${name}.mjs`))
+      files.set(file.path, file);
+  const out = await createProject({ 'all.mjs': "import './a.mjs'; import './b.mjs'; import './c.mjs';" });
+  await writeFiles(out.dir, [...files.values()]);
+  expect(execFileSync(process.execPath, ['all.mjs'], { cwd: out.dir, encoding: 'utf8' })).toBe('1\n2\n1\n');
+  expect([...files.keys()].filter((path) => path.endsWith('it/index.js'))).toHaveLength(2);
 });
