@@ -56,15 +56,25 @@ export async function withCodeLoader<Result>(
     return apiWrites.get(home)!;
   }
 
-  async function load(file: string, expected: string): Promise<LoadedFile> {
-    const userCode = await bundleUserCode(projectDir, file);
-    warnings.add(userCode.warnings);
+  async function importCode(userCode: UserCode): Promise<Answer> {
     // Two files may lay out their packages differently.
     const home = userCode.shipped.packages.length > 0 ? join(folder, `with-packages-${count}`) : folder;
     const name = `${count++}.mjs`;
     await writeApi(home);
     await writeFiles(home, codeFiles(userCode, name));
-    const answer = await importInThread(join(home, name));
+    return importInThread(join(home, name));
+  }
+
+  async function load(file: string, expected: string): Promise<LoadedFile> {
+    let userCode = await bundleUserCode(projectDir, file);
+    warnings.add(userCode.warnings);
+    let answer = await importCode(userCode);
+    // Only loading shows some of what needs a bundler, such as an import by name that Node cannot find in CommonJS.
+    if ('error' in answer && userCode.fallback) {
+      const bundled = { ...userCode, shipped: userCode.fallback };
+      const second = await importCode(bundled);
+      if (!('error' in second)) [userCode, answer] = [bundled, second];
+    }
     if ('error' in answer) {
       const line = answer.stack.split(`${file}:`)[1]?.match(/^\d+/)?.[0];
       throw new ProjectError([{ file, ...(line && { field: `line ${line}` }), message: answer.error }]);

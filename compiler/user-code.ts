@@ -18,6 +18,8 @@ export interface UserCode {
   readonly code: string;
   /** What runs. The packages that would not work inside a bundle are files beside it. */
   readonly shipped: { readonly code: string; readonly sourceMap: string; readonly packages: readonly BundleFile[] };
+  /** What can run instead, with every package inside, if Node cannot load those beside it. */
+  readonly fallback?: UserCode['shipped'];
   /** Absolute paths of the user's own files in it. */
   readonly inputs: readonly string[];
   readonly warnings: readonly Fault[];
@@ -53,9 +55,12 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
   const inputs = Object.keys(metafile.inputs).filter((input) => !input.includes('node_modules/'));
   const mayUnbundle = (await packagesToUnbundle(projectDir, whole.code, metafile)).size > 0;
   const split = mayUnbundle ? await bundleWithoutPackages(projectDir, file) : undefined;
+  const canFallBack = split?.packages.every(({ path }) => !path.endsWith('.node'));
+  const bundled = { ...whole, packages: [] };
   return {
     code: whole.code,
-    shipped: split ?? { ...whole, packages: [] },
+    shipped: split ?? bundled,
+    ...(canFallBack && { fallback: bundled }),
     inputs: inputs.map((input) => resolve(projectDir, input)),
     warnings: await importWarnings(metafile, { absWorkingDir: projectDir, nodePaths: ownModuleFolders() }),
   };

@@ -83,6 +83,17 @@ test('a handler and a shipped package share one copy of what both import', async
   expect(readdirSync(join(bundle.dir, 'node_modules'))).toEqual(['common', 'loose', 'whole', 'zod']);
 });
 
+test('a package that turns out to load only in a bundle stays there', async () => {
+  const { dir } = await createProject({
+    ...pkg('modern', "export { names } from 'common'; export const here = () => import.meta.dirname;", {
+      type: 'module',
+    }),
+    ...pkg('common', "exports['na' + 'mes'.toString()] = 1;"),
+    'functions/a.ts': handler("import { names, here } from 'modern';", '[names, typeof here()]'),
+  });
+  expect((await runBundleOf(dir)).result).toEqual([1, 'string']);
+});
+
 test('a package with native code is shipped with its binary', async () => {
   // The files are no real addons, so Node's refusal shows that it was asked to load each.
   const load = (path: string) => `exports.load = () => { try { require(${path}); } catch (e) { return e.code; } };`;
