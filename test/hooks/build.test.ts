@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { chmod, symlink } from 'node:fs/promises';
@@ -192,9 +193,18 @@ test.each([
   [{ timeout: '20s' }, 20],
   [{ timeout: '20s', overrides: { hangs: { timeout: '14s' } } }, 14],
 ])('with the settings %j, --config has %d s', async (settings, seconds) => {
-  const files = { 'hooks/hangs': script('sleep 600 & wait'), 'hookline.config.ts': configFile(settings) };
+  const started = join((await hookProject({})).dir, 'started');
+  const files = {
+    'hooks/hangs': script(`touch ${started}; sleep 600 & wait`),
+    'hookline.config.ts': configFile(settings),
+  };
   const tree = await hookProject(files);
-  await expect(fastForward(() => checkProject(tree.dir))).rejects.toThrow(`is still running after ${seconds} s`);
+  await expect(
+    fastForward(
+      () => checkProject(tree.dir),
+      () => existsSync(started),
+    ),
+  ).rejects.toThrow(`is still running after ${seconds} s`);
 });
 
 test('a hook, its output and its RBAC file work with a byte order mark, also as UTF-16', async () => {

@@ -140,12 +140,14 @@ test('60 namespaces that join at once each bring their object exactly once, over
 
 test('a kind whose CRD comes later is waited for, and again after the CRD is replaced', async () => {
   const resource = { apiVersion: 'example.com/v1', kind: 'Late', plural: 'lates' };
-  const { story, logs } = await watching({ resource });
+  const { story, logs, proxy } = await watching({ resource });
   expect(logs).toMatchObject([{ level: 'warn', problem: 'unserved' }]);
   for (const name of ['one', 'two']) {
     await installCrd(cluster.kube, 'Late');
     await cluster.kube.apply({ apiVersion: 'example.com/v1', kind: 'Late', metadata: { namespace: ns, name } });
     await expect.poll(() => story().at(-1)).toBe(`added ${name}`);
+    // Without a stream, the deletion would be seen only once the kind is served again.
+    await expect.poll(() => proxy.openWatches().length).toBe(1);
     const crd = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: 'lates.example.com' };
     await cluster.kube.delete(crd);
     await expect.poll(() => cluster.kube.get(crd)).toBeUndefined();
