@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import { messageOf } from '../core/lib/errors.ts';
-import { writeFiles } from './bundle-folder.ts';
+import { writeFiles } from '../core/lib/files.ts';
 import { FaultList, ProjectError, type Fault } from './faults.ts';
 import { API_ENTRY, bundleRuntime } from './programs.ts';
 import { isRecord } from './schemas/parts.ts';

@@ -2,15 +2,11 @@
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { BuildOptions } from 'esbuild';
+import type { FileInMemory } from '../core/lib/files.ts';
 import { cachedBuild } from './build-cache.js';
 import { bundle, NODE_BUNDLE, PACKAGE_ROOT } from './bundler.ts';
 
-export interface BundleFile {
-  /** Its path inside the bundle's folder. */
-  readonly path: string;
-  readonly content: string | Buffer;
-  readonly isExecutable?: boolean;
-}
+export type BundleFile = FileInMemory;
 
 /** Absolute paths of source files. Each becomes `hookline/KEY.mjs` in a function's bundle. */
 export interface RuntimeEntryPoints {

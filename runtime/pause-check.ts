@@ -1,4 +1,4 @@
-import { PAUSE_TRUST_MS, coversHook, PAUSES_KEY, pausesIn, type Pause } from '../core/contract/pause.ts';
+import { PAUSE_TRUST_MS, pauseOf, PAUSES_KEY, pausesIn, type Pause } from '../core/contract/pause.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import type { RoutedInvocation } from './invocation.ts';
 import type { Services } from './services/services.ts';
@@ -23,7 +23,7 @@ export class PauseCheck {
     if (!mayBePaused && freshness === 'fresh' && receives === 1 && now - sentAt < PAUSE_TRUST_MS) return false;
 
     const isListed = (): boolean | undefined =>
-      this.#pauses?.some((pause) => coversHook(pause, spec.name, route.hook.name));
+      this.#pauses && pauseOf(this.#pauses, spec.name, route.hook.name) !== undefined;
     // A known pause is always looked up again, so that a resume counts at once.
     if (isListed() || now - this.#readAt >= PAUSE_TRUST_MS || (mayBePaused && this.#hasReadFailed)) {
       this.#readAt = now;

@@ -104,19 +104,27 @@ export function actionForOutage(error: unknown, progress: Progress, random: numb
   return actionFor({ kind: 'retry', error }, { ...progress, attempt: progress.receives }, policy, random);
 }
 
-/** The first delays are short, so that new code gets the event soon. It is dead-lettered before SQS would drop it. */
-export function actionForRequeue(error: Error, { receives, ageSeconds }: Progress): QueueAction {
-  const afterSeconds = Math.min(2 ** receives, MAX_REQUEUE_SECONDS);
-  return receives >= MAX_RECEIVES || ageSeconds + afterSeconds > MAX_AGE_SECONDS
-    ? { kind: 'deadLetter', error, cause: 'undeliverable' }
-    : { kind: 'requeue', error, afterSeconds };
+/** The first delays are short, so that new code gets the event soon. */
+export function actionForRequeue(error: Error, progress: Progress): QueueAction {
+  const afterSeconds = Math.min(2 ** progress.receives, MAX_REQUEUE_SECONDS);
+  return requeue(error, afterSeconds, progress, 'undeliverable');
 }
 
 /** The delay grows with the pause, so that SQS's receives last as long as its retention. */
-export function actionForPause(error: Error, { receives, ageSeconds }: Progress): QueueAction {
-  const afterSeconds = Math.round(Math.min(Math.max(ageSeconds / 10, PAUSE_DELAYS.min), PAUSE_DELAYS.max));
+export function actionForPause(error: Error, progress: Progress): QueueAction {
+  const afterSeconds = Math.round(Math.min(Math.max(progress.ageSeconds / 10, PAUSE_DELAYS.min), PAUSE_DELAYS.max));
+  return requeue(error, afterSeconds, progress, 'expiring');
+}
+
+/** The event is dead-lettered instead, with this cause, before SQS would drop it. */
+function requeue(
+  error: Error,
+  afterSeconds: number,
+  { receives, ageSeconds }: Progress,
+  cause: Failure['cause'],
+): QueueAction {
   return receives >= MAX_RECEIVES || ageSeconds + afterSeconds > MAX_AGE_SECONDS
-    ? { kind: 'deadLetter', error, cause: 'expiring' }
+    ? { kind: 'deadLetter', error, cause }
     : { kind: 'requeue', error, afterSeconds };
 }
 

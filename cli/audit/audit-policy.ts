@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
 import { hasStatus } from '../../core/kube/errors.ts';
 import type { ObjectRef, StoredObject } from '../../core/kube/objects.ts';
+import { listableIn, servedVersions, type ServedResource } from '../../core/kube/served-resources.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import { SecretMask } from '../../core/lib/secret-mask.ts';
 import type { ClusterConnection } from '../../local/cluster/connection.ts';
 import type { FunctionConfig } from '../../worker/pool/instance.ts';
-import { listableIn, servedVersions, type ServedResource } from '../operate/served-resources.ts';
 import { conditionsOf } from './conditions.ts';
 import {
   auditableRules,

@@ -4,7 +4,7 @@ import { EXEMPT_GROUPS } from '../../core/contract/webhook-exemptions.ts';
 import type { AdmissionWebhook } from '../../core/contract/webhook.ts';
 import { groupOf, type StoredObject } from '../../core/kube/objects.ts';
 import { matchesLabels } from '../../core/kube/selectors.ts';
-import type { ServedResource } from '../operate/served-resources.ts';
+import type { ServedResource } from '../../core/kube/served-resources.ts';
 
 type Rule = AdmissionWebhook['rules'][number];
 type Labels = Readonly<Record<string, string>> | undefined;

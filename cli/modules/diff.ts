@@ -1,7 +1,7 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { Discovery } from '../../core/kube/discovery.ts';
 import { choices } from '../../core/lib/choices.ts';
+import { writeFiles } from '../../core/lib/files.ts';
 import { createLogger } from '../../core/lib/log.ts';
 import { SecretMask } from '../../core/lib/secret-mask.ts';
 import { UserError } from '../../core/lib/user-error.ts';
@@ -62,10 +62,7 @@ async function compare(names: readonly string[], flags: DiffFlags, loaded: Loade
     };
     // A published chart's files are not in the project's folder.
     const projectDir = join(workDir, 'project');
-    for (const { path, content } of files) {
-      await mkdir(dirname(join(projectDir, path)), { recursive: true });
-      await writeFile(join(projectDir, path), content);
-    }
+    await writeFiles(projectDir, files);
     const owner = await ownerOf(live, settings, flags.cluster);
     const { dormant } = await readGrants(inputs.set, files, settings.namespace, owner === DEV_OWNER);
     const vetoed = Object.keys(store.reasons).filter((name) => isVeto(store.reasons[name]!));

@@ -3,7 +3,7 @@ import type { HookScope } from '../../core/contract/pause.ts';
 import { choices } from '../../core/lib/choices.ts';
 import { UserError } from '../../core/lib/user-error.ts';
 import { warn } from './output.ts';
-import { readManifest, type Target } from './target.ts';
+import { requireManifest, type Target } from './target.ts';
 
 export interface Declared {
   readonly spec: FunctionSpec;
@@ -19,8 +19,7 @@ export async function findScope(name: string, target: Target): Promise<HookScope
 }
 
 export async function findHook(name: string, target: Target): Promise<Declared> {
-  const manifest = await readManifest(target);
-  if (!manifest) throw new UserError(`The watcher of ${target.name} has yet to list its hooks: see hookline status`);
+  const manifest = await requireManifest(target);
   if (target.revision !== undefined && target.revision !== manifest.revision) {
     warn(`The watcher of ${target.name} is not on the stack's revision, so its list of hooks may be out of date`);
   }

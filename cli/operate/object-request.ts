@@ -44,7 +44,7 @@ function takesObjects({ wakes, events }: WatchBinding): boolean {
 }
 
 /** Of two parts, the first is a kind if the hook watches one of that name, and otherwise a namespace. */
-export function candidatesFor(text: string, bindings: readonly WatchBinding[]): Candidate[] {
+function candidatesFor(text: string, bindings: readonly WatchBinding[]): Candidate[] {
   const parts = text.split('/');
   if (parts.length > 3 || parts.includes('')) throw new UserError(`${text} is no object: write ${OBJECT_FORMS}`);
   const ofKind = parts.length > 1 ? bindings.filter((binding) => isKindOf(binding, parts[0]!)) : [];

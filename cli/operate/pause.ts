@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  PAUSE_TRUST_MS,
   coversHook,
+  PAUSE_TRUST_MS,
   pausedName,
+  pauseOf,
   PAUSES_KEY,
   PAUSES_VERSION,
   pausesIn,
@@ -57,7 +58,7 @@ export function resume(name: string, flags: TargetFlags): Promise<void> {
       resumed = all.filter((each) => coversHook(scope, each.function, each.hook ?? ''));
       return all.filter((each) => !resumed.includes(each));
     });
-    const wider = left.find((each) => coversHook(each, scope.function, scope.hook ?? ''));
+    const wider = pauseOf(left, scope.function, scope.hook ?? '');
     if (wider) throw new UserError(`${name} is paused as a part of ${pausedName(wider)}: resume that`);
 
     const released = new Set(await release(scope, target));

@@ -5,7 +5,7 @@ import { parseEvent, type AwsEvent, type HooklineEvent, type QueuedEvent } from 
 import { finalizerName } from '../../core/contract/finalizer.ts';
 import type { FunctionSpec, HookSpec } from '../../core/contract/manifest.ts';
 import { PAUSED_ATTRIBUTE } from '../../core/contract/message-attributes.ts';
-import { coversHook, pausedName } from '../../core/contract/pause.ts';
+import { pausedName, pauseOf } from '../../core/contract/pause.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
 import { decodeText } from '../../core/lib/text.ts';
@@ -45,7 +45,7 @@ export async function requestRun({ name, classes, eventFile, object }: RunReques
   let events = [{ ...request, data: { ...request.data, classes } } as QueuedEvent];
   if (eventFile !== undefined) events = await savedEvents(eventFile, declared, target);
   if (object !== undefined) events = await eventsForObject(object, declared, target);
-  const pause = (await readPauses(target)).find((each) => coversHook(each, spec.name, hook.name));
+  const pause = pauseOf(await readPauses(target), spec.name, hook.name);
   for (const event of events) await enqueue(event, declared, target, pause !== undefined);
   if (pause) warn(`${pausedName(pause)} is paused, so this waits in the queue until you resume it`);
   if (target.hasEnded) warn('dev is not running, so this waits in the queue until it is');

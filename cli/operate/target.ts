@@ -80,6 +80,12 @@ export const readStatus = (target: Target): Promise<SavedStatus | undefined> =>
 export const readManifest = (target: Target): Promise<Manifest | undefined> =>
   readSaved(target, MANIFEST_KEY, manifestSchema);
 
+export async function requireManifest(target: Target): Promise<Manifest> {
+  const manifest = await readManifest(target);
+  if (!manifest) throw new UserError(`The watcher of ${target.name} has yet to list its hooks: see hookline status`);
+  return manifest;
+}
+
 /** The registrar saves it. It stays in the bucket after a deploy has removed the last webhook. */
 export const readWebhookStatus = (target: Target): Promise<WebhookStatus | undefined> =>
   readSaved(target, WEBHOOK_STATUS_KEY, webhookStatusSchema);

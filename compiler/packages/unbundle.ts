@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { join, relative, resolve } from 'node:path';
 import type { Metafile, OnResolveResult, Plugin } from 'esbuild';
+import { digestOfFiles } from '../../core/lib/files.ts';
 import { copyOf } from '../copied-files.ts';
 import { packageOf } from '../imports.ts';
 import type { BundleFile } from '../programs.ts';
@@ -61,9 +61,7 @@ export async function unbundle(
 
 /** Named after its content, so that bundles share it only if their packages are the same. */
 function homeOf(files: readonly BundleFile[]): string {
-  const hash = createHash('sha256');
-  for (const { path, content } of files) hash.update(`${path}\0${content.length}\0`).update(content);
-  return `packages-${hash.digest('hex').slice(0, 12)}`;
+  return `packages-${digestOfFiles(files).slice(0, 12)}`;
 }
 
 function importsByPackage(

@@ -4,7 +4,7 @@ import { retryOnConflict } from '../kube/conflicts.ts';
 import { Discovery } from '../kube/discovery.ts';
 import { KubeError, unlessMissing } from '../kube/errors.ts';
 import type { Kube } from '../kube/kube.ts';
-import { describeRef } from '../kube/objects.ts';
+import { describeObject } from '../kube/objects.ts';
 import type { KubeTransport } from '../kube/transport.ts';
 import { convertedVersions, CONVERTER_LABEL, servingOnly, type LiveCrd } from './conversion.ts';
 import { watcherOwner } from './names.ts';
@@ -115,7 +115,7 @@ async function storedObjectsFault(kube: Kube, live: LiveCrd, wanted: LiveCrd): P
   const misfits = (await kube.list({ apiVersion: `${group}/${storedVersion(live).name}`, kind: names.kind })).flatMap(
     (object) => {
       const misfit = misfitOf(object.spec);
-      return misfit ? `${describeRef({ ...object, ...object.metadata })}: ${misfit}` : [];
+      return misfit ? `${describeObject(object)}: ${misfit}` : [];
     },
   );
   if (misfits.length === 0) return undefined;

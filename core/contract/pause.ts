@@ -19,7 +19,7 @@ const pauseSchema = z.object({
   since: z.iso.datetime(),
 });
 
-export const pausesSchema = z.object({ version: z.literal(PAUSES_VERSION), pauses: z.array(pauseSchema) });
+const pausesSchema = z.object({ version: z.literal(PAUSES_VERSION), pauses: z.array(pauseSchema) });
 
 export type Pause = z.infer<typeof pauseSchema>;
 /** One hook, or else a whole function. */
@@ -33,4 +33,9 @@ export const pausedName = (pause: HookScope): string => pause.hook ?? pause.func
 /** A module's hooks are named `MODULE/hooks/FILE`, and go with it. */
 export function coversHook(scope: HookScope, functionName: string, hook: string): boolean {
   return scope.function === functionName && (scope.hook === undefined || `${hook}/`.startsWith(`${scope.hook}/`));
+}
+
+/** The pause that holds this hook back, if any. */
+export function pauseOf(pauses: readonly Pause[], functionName: string, hook: string): Pause | undefined {
+  return pauses.find((pause) => coversHook(pause, functionName, hook));
 }

@@ -1,6 +1,7 @@
 import { hasStatus, UnknownKindError, unlessMissing } from './errors.ts';
 import { groupOf, type KindRef } from './objects.ts';
 import { apiPath, type ApiResource } from './paths.ts';
+import { servedVersions } from './served-resources.ts';
 import type { KubeTransport } from './transport.ts';
 
 /** With `loose`, `kind` may be a plural or a short name, in any letter case, and an empty `apiVersion` means any group. */
@@ -21,10 +22,6 @@ interface ResourceList {
     shortNames?: string[];
     verbs?: string[];
   }[];
-}
-
-interface GroupList {
-  readonly groups: readonly { preferredVersion: { groupVersion: string }; versions: { groupVersion: string }[] }[];
 }
 
 /** Finds the resource that serves a kind. Only hits are remembered, so a CRD installed later is found. */
@@ -112,13 +109,8 @@ export class Discovery {
   async #fetchAll(
     signal: AbortSignal | undefined,
   ): Promise<[served: readonly ServedResource[], failure?: PromiseRejectedResult]> {
-    const { groups } = await this.#transport.json<GroupList>({ path: '/apis', signal });
-    const versions = groups
-      .flatMap((group) => [group.preferredVersion, ...group.versions])
-      .map(({ groupVersion }) => groupVersion);
-    const lists = await Promise.allSettled(
-      [...new Set(['v1', ...versions])].map((apiVersion) => this.#fetch(apiVersion, signal)),
-    );
+    const versions = await servedVersions(this.#transport, signal);
+    const lists = await Promise.allSettled(versions.map((apiVersion) => this.#fetch(apiVersion, signal)));
     // A 503 is an aggregated API that is down. It can stay so for months, and holds no CRD's kind.
     const failure = lists.filter((list) => list.status === 'rejected').find(({ reason }) => !hasStatus(reason, 503));
     return [lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : [])), failure];

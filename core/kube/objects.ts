@@ -57,3 +57,7 @@ export function isSecretKind({ apiVersion, kind }: KindRef): boolean {
 export function describeRef({ kind, namespace, name }: ObjectRef): string {
   return namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
 }
+
+export function describeObject(object: KindRef & { readonly metadata: Omit<ObjectRef, keyof KindRef> }): string {
+  return describeRef({ ...object, ...object.metadata });
+}

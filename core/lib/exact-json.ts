@@ -46,3 +46,8 @@ export function exactJson(value: unknown, replacer?: Replacer, indent?: number):
     return JSON.stringify(value, marking, indent).replace(MARKED, '$1');
   }
 }
+
+/** As `asJson`, with every digit. */
+export function asExactJson(value: unknown): unknown {
+  return value === undefined ? undefined : parseExactJson(exactJson(value));
+}

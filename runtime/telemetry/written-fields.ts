@@ -11,7 +11,11 @@ type Field = { readonly path: string; readonly value: unknown };
 /** The paths that a request's body or a JSON Patch sets. If there are too many, it gives their parents. */
 export function writtenFields(body: unknown): string[] {
   const fields = Array.isArray(body) ? patchedFields(body) : childrenOf({ path: '', value: body });
-  const paths = [...new Set(leafPaths(fields))];
+  return cappedPaths([...new Set(leafPaths(fields))]);
+}
+
+/** As many of a write's paths as the log takes, and a count of the rest. */
+export function cappedPaths(paths: readonly string[]): string[] {
   const more = paths.length > MAX_FIELDS ? [`and ${paths.length - MAX_FIELDS} more`] : [];
   return [...paths.slice(0, MAX_FIELDS).map((path) => shorten(path, MAX_PATH_LENGTH)), ...more];
 }

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { writeFiles } from '../../compiler/bundle-folder.ts';
 import type { BundleFile } from '../../compiler/programs.ts';
 import { bundleUserCode, codeFiles } from '../../compiler/user-code.ts';
+import { writeFiles } from '../../core/lib/files.ts';
 import { createProject } from '../support/project.ts';
 
 test('a package that is shipped whole gets all that it would have got inside the bundle', async () => {

@@ -1,10 +1,11 @@
 // Global hooks, modules and charts, under seeded changes to watched objects and to the operator's ConfigMap.
 import fc from 'fast-check';
 import { yamlDocuments } from '../../core/lib/yaml/read.ts';
+import { hook as script } from '../hooks/support.ts';
 import { configMap, namespace } from '../support/objects.ts';
 import { CONFIG_MAP, configMapChanges, oneOf, put, sample } from './changes.ts';
 import { PEER_NAMESPACE } from './peer.ts';
-import { EVERY_RIGHT, groupedBy, objectsIn, script, type Recorded, type Scenario, type Step } from './scenario.ts';
+import { EVERY_RIGHT, groupedBy, objectsIn, type Recorded, type Scenario, type Step } from './scenario.ts';
 import { inNamespaces } from './shell-events.ts';
 
 const OPERATOR_CONFIG = { ...CONFIG_MAP, namespace: PEER_NAMESPACE, name: 'addon-operator' };

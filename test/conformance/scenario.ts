@@ -39,16 +39,6 @@ export interface Recorded {
   readonly context: { readonly binding: string; readonly groupName?: string };
 }
 
-/** A Bash hook with this configuration. */
-export const script = (config: object | string, body: string): string => `#!/usr/bin/env bash
-if [[ $1 == --config ]]; then cat <<'CONFIG'
-${typeof config === 'string' ? config : JSON.stringify(config)}
-CONFIG
-exit; fi
-set -euo pipefail
-${body}
-`;
-
 export const EVERY_RIGHT = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
 
 /** The objects of some kinds in some namespaces, by kind, namespace and name. */

@@ -1,8 +1,9 @@
 // Bindings of every shape, and patch files, under seeded changes.
 import fc from 'fast-check';
+import { hook as script } from '../hooks/support.ts';
 import { configMap, namespace } from '../support/objects.ts';
 import { CONFIG_MAP, configMapChanges, installWidgets, oneOf, put, remove, sample, WIDGET } from './changes.ts';
-import { EVERY_RIGHT, groupedBy, objectsIn, script, type Recorded, type Scenario, type Step } from './scenario.ts';
+import { EVERY_RIGHT, groupedBy, objectsIn, type Recorded, type Scenario, type Step } from './scenario.ts';
 
 export const record = (name: string): string =>
   `jq -c '.[] | {hook: "${name}", context: .}' "$BINDING_CONTEXT_PATH" >"$RECORDS.$$"; flock "$RECORDS" cat "$RECORDS.$$" >>"$RECORDS"`;

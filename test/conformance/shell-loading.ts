@@ -1,9 +1,9 @@
 // Which configurations each side accepts.
 import { parseConfig } from '../../engines/shell/build/parse-config.ts';
 import { startThrowAwayCluster } from '../../local/cluster/throw-away.ts';
+import { hook as script } from '../hooks/support.ts';
 import { differences } from './compare.ts';
 import { startPeer } from './peer.ts';
-import { script } from './scenario.ts';
 import { writeProject, type StepResult } from './side-by-side.ts';
 
 const v1 = (rest: string): string => `configVersion: v1\n${rest}`;

@@ -1,5 +1,5 @@
 // Takes the peer and Hookline through a scenario in lockstep, so that neither has events to merge.
-import { chmod, copyFile, mkdir, readFile, rename } from 'node:fs/promises';
+import { copyFile, mkdir, readFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kube } from '../../api/index.ts';
@@ -8,7 +8,7 @@ import { KubeTransport } from '../../core/kube/transport.ts';
 import { startThrowAwayCluster } from '../../local/cluster/throw-away.ts';
 import { startRecording } from '../../testing/recording.ts';
 import { settle } from '../../testing/settle.ts';
-import { createProject } from '../support/project.ts';
+import { hookProject } from '../hooks/support.ts';
 import { differences, judge, type Difference, type Observation } from './compare.ts';
 import { startPeer } from './peer.ts';
 import type { Recorded, Scenario, Step } from './scenario.ts';
@@ -90,9 +90,7 @@ function observerOf(side: Side, scenario: Scenario) {
 }
 
 export async function writeProject(files: Record<string, string>, programs: Scenario['programs'] = {}) {
-  const project = await createProject({ ...files, [RECORDS]: '' });
-  for (const [path, text] of Object.entries(files))
-    if (text.startsWith('#!')) await chmod(join(project.dir, path), 0o755);
+  const project = await hookProject({ ...files, [RECORDS]: '' });
   for (const [path, source] of Object.entries(programs)) {
     await mkdir(dirname(join(project.dir, path)), { recursive: true });
     await copyFile(source, join(project.dir, path));

@@ -4,7 +4,7 @@ import { JqFailure, JqRunaway, runJq } from '../../core/jq/engine.ts';
 import { pathsReadBy } from '../../core/jq/inputs.ts';
 import { isAnyTrue, parseOutputs } from '../../core/jq/outputs.ts';
 import { parsePlainPaths } from '../../core/jq/plain-paths.ts';
-import { describeRef, isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
+import { describeObject, isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
 import { exactJson } from '../../core/lib/exact-json.ts';
 import { isRecord } from '../../core/lib/json.ts';
 import type { Logger } from '../../core/lib/log.ts';
@@ -105,7 +105,7 @@ function jqFilter<Result>(filter: string, log: Logger, summary: Summary<Result>)
       quietUntil = Date.now() + REPORT_EVERY_MS;
       // jq's messages quote the value that they stumbled on.
       const reason = isSecretKind(object) && error instanceof JqFailure ? 'not shown for a Secret' : error.message;
-      const subject = describeRef({ ...object, ...object.metadata });
+      const subject = describeObject(object);
       log.warn(`the ${field} filter ${filter} fails on ${subject}, so ${consequence}`, { reason });
       return error instanceof JqFailure ? ifFailing : undefined;
     }

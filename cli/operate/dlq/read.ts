@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseExactJson } from '../../../core/lib/exact-json.ts';
-import { parseJson } from '../../../core/lib/json.ts';
+import { readStored } from '../../../core/lib/stored-json.ts';
 import { UserError } from '../../../core/lib/user-error.ts';
 import { printJson, say, warn } from '../output.ts';
 import type { Target } from '../target.ts';
@@ -29,12 +29,12 @@ export function show(flags: DlqFlags): Promise<void> {
   });
 }
 
-/** Data that went by the bucket is put back in the event, so that a saved one can be replayed anywhere. */
 /** With every digit, since `hookline run` can send it again. */
-function exactObject(json = ''): Record<string, unknown> | undefined {
-  return objectSchema.safeParse(parseJson(json, parseExactJson)).data;
+function exactObject(json: string | undefined): Record<string, unknown> | undefined {
+  return readStored(objectSchema, json, parseExactJson);
 }
 
+/** Data that went by the bucket is put back in the event, so that a saved one can be replayed anywhere. */
 async function withContent(letter: Letter, body: string, { bucket }: Target): Promise<ShownLetter> {
   const event = exactObject(body);
   if (!event) return { ...letter, body };

@@ -6,9 +6,9 @@ import type { Kube } from '../../../core/kube/kube.ts';
 import { listPages } from '../../../core/kube/list.ts';
 import type { ObjectRef } from '../../../core/kube/objects.ts';
 import type { ApiResource } from '../../../core/kube/paths.ts';
+import { listableIn, servedVersions } from '../../../core/kube/served-resources.ts';
 import type { KubeTransport } from '../../../core/kube/transport.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
-import { listableIn, servedVersions } from '../served-resources.ts';
 
 /** One of Hookline's finalizers on one object. */
 export interface FinalizerUse {

@@ -41,7 +41,7 @@ export function history(object: string, flags: HistoryFlags): Promise<void> {
   });
 }
 
-export function historyText(entries: readonly HistoryEntry[]): string {
+function historyText(entries: readonly HistoryEntry[]): string {
   const rows = entries.map(({ time, hook, binding, type, object, attempt, outcome = '', user }) => [
     dateAndTime(new Date(time)),
     [hook, binding].filter(Boolean).join('.'),

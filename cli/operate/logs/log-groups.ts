@@ -44,7 +44,7 @@ export async function* readLogGroups(
 }
 
 /** Undefined, which matches every line, unless each term is safe in a pattern. */
-export function filterPatternFor(terms: readonly string[] = []): string | undefined {
+function filterPatternFor(terms: readonly string[] = []): string | undefined {
   if (terms.length === 0 || !terms.every((term) => PLAIN_TERM.test(term))) return undefined;
   return terms.length === 1 ? `"${terms[0]}"` : terms.map((term) => `?"${term}"`).join(' ');
 }

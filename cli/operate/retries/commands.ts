@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reconciledBinding } from '../../../core/contract/inbox.ts';
 import type { FunctionSpec } from '../../../core/contract/manifest.ts';
-import { coversHook, pausedName, type Pause } from '../../../core/contract/pause.ts';
+import { coversHook, pausedName, pauseOf, type Pause } from '../../../core/contract/pause.ts';
 import { retryNoteSchema, type RetryNote } from '../../../core/contract/retry-note.ts';
 import { messageOf } from '../../../core/lib/errors.ts';
 import { readStored } from '../../../core/lib/stored-json.ts';
-import { UserError } from '../../../core/lib/user-error.ts';
 import { objectRequestedEvent } from '../../../watcher/events.ts';
 import { count } from '../../display/manifest.ts';
 import { shortId } from '../dlq/display.ts';
@@ -15,7 +14,7 @@ import type { TargetFlags } from '../flags.ts';
 import { withTarget } from '../open-target.ts';
 import { printJson, reportError, say, warn } from '../output.ts';
 import { enqueue } from '../request-run.ts';
-import { readManifest, readPauses, type Target } from '../target.ts';
+import { readPauses, requireManifest, type Target } from '../target.ts';
 import { makeVisible, readNotes, withConnection, type StoredNote } from './notes.ts';
 import { retryOf, retryTable, type Retry } from './retry.ts';
 
@@ -108,8 +107,7 @@ async function withSelection(
 ): Promise<void> {
   checkChoice(flags, verb, 'retry');
   await withTarget(flags, async (target) => {
-    const manifest = await readManifest(target);
-    if (!manifest) throw new UserError(`The watcher of ${target.name} has yet to list its hooks: see hookline status`);
+    const manifest = await requireManifest(target);
     const scope = flags.hook === undefined ? undefined : await findScope(flags.hook, target);
     const pauses = await readPauses(target);
     const specs = manifest.functions.filter(({ name }) => target.queueUrls.has(name));
@@ -128,7 +126,7 @@ async function withSelection(
 async function waitingIn(spec: FunctionSpec, { bucket }: Target, pauses: readonly Pause[]): Promise<Waiting[]> {
   return (await readNotes(bucket, spec, Date.now())).notes.flatMap((note) => {
     const retry = retryOf(spec, note);
-    const pause = pauses.find((each) => coversHook(each, spec.name, note.hook));
+    const pause = pauseOf(pauses, spec.name, note.hook);
     return retry ? [{ retry: pause ? { ...retry, state: 'paused' } : retry, note, spec, pause }] : [];
   });
 }

@@ -1,6 +1,6 @@
-import { posix } from 'node:path';
 import { GLOBAL, MODULES_FOLDER, type ModuleDefinition } from '../common/definition.ts';
 import { isKey, keyOf, keyOfFlag, nameOf } from '../common/names.ts';
+import { isModuleCrd } from '../helm/chart-files.ts';
 import { enabledScript, moduleHooks } from './find-hooks.ts';
 import type { ModuleFiles } from './module-files.ts';
 import { readSchemas } from './read-schemas.ts';
@@ -52,7 +52,7 @@ export function crdsIn(files: ModuleFiles, dir: string): string[] {
   return files
     .under(`${dir}/crds`)
     .map(({ path }) => path)
-    .filter((path) => /^(?!_|doc-|\.).*\.ya?ml$/.test(posix.basename(path)));
+    .filter(isModuleCrd);
 }
 
 /** The checks of a name that apply both to modules and to instances. */

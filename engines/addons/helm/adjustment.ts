@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Rendering } from './commands.ts';
 import { documentsOf, editManifest, sourceOf, splitManifest } from './edit-manifest.ts';
 import { withCededValues } from './field-owners.ts';
-import { identityOf } from './manifest.ts';
+import { identitiesOf, identityOf } from './manifest.ts';
 import type { PostRender } from './post-renderer.ts';
 import { asYaml } from './program.ts';
 import type { Located } from './removal.ts';
@@ -31,7 +31,7 @@ export function adjustment(
 ): Adjustment | undefined {
   const [from, to] = [located.map(({ object }) => object), next.objects];
   const byIdentity = new Map(located.map((each) => [identityOf(each.object, release), each]));
-  const leftOut = new Set(deferred.map((object) => identityOf(object, release)));
+  const leftOut = identitiesOf(deferred, release);
   function adjusted(object: ChartObject): ChartObject | undefined {
     if (leftOut.has(identityOf(object, release))) return undefined;
     const { object: before, live } = byIdentity.get(identityOf(object, release)) ?? {};

@@ -2,14 +2,18 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Parser } from 'tar';
 import { codeOf } from '../../../core/lib/errors.ts';
+import type { FileInMemory } from '../../../core/lib/files.ts';
 
 /** By their paths in the chart's folder. */
 export type ChartFiles = ReadonlyMap<string, Buffer>;
 
 /** Helm's own limit for a chart that it unpacks. */
-export const MAX_ARCHIVE_BYTES = 100 * 2 ** 20;
+const MAX_ARCHIVE_BYTES = 100 * 2 ** 20;
 const PACKED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
 const MAX_NESTING = 10;
+
+export const listFiles = (files: ChartFiles): FileInMemory[] =>
+  [...files].map(([path, content]) => ({ path, content }));
 
 /** The files in what `helm package` made. Throws if it is no chart. */
 export function unpackChart(archive: Buffer): Map<string, Buffer> {
@@ -56,3 +60,6 @@ export function withSubcharts(files: ChartFiles, nesting = 0): Map<string, Buffe
   });
   return new Map(expanded);
 }
+
+/** Whether addon-operator would apply this file of a module's own `crds/`. */
+export const isModuleCrd = (path: string): boolean => /^(?!_|doc-|\.).*\.ya?ml$/.test(posix.basename(path));

@@ -1,7 +1,7 @@
 import { describeRef } from '../../../core/kube/objects.ts';
 import type { HelmHook } from './history.ts';
 import { nameOf } from './holders.ts';
-import { identityOf, parseManifest, refOf, releaseOf } from './manifest.ts';
+import { identitiesOf, identityOf, parseManifest, refOf, releaseOf } from './manifest.ts';
 import { CRD_KIND, Objects } from './objects.ts';
 import { locate, whoseData, whoseObject } from './removal.ts';
 import { objectsOf, type Stored } from './stored.ts';
@@ -39,8 +39,9 @@ export async function checkHooks(
   const own = made.filter(({ live }) => live && releaseOf(live) === nameOf(release));
   const going = new Set([...own, ...located].flatMap(({ live }) => live?.metadata.uid ?? []));
   const succeeded = unfinished.flatMap((each) => each.hooks).filter(({ last_run }) => last_run?.phase === 'Succeeded');
-  const ran = new Set(
-    succeeded.flatMap(({ manifest }) => parseManifest(manifest)).map((each) => identityOf(each, release)),
+  const ran = identitiesOf(
+    succeeded.flatMap(({ manifest }) => parseManifest(manifest)),
+    release,
   );
 
   const checks: HookCheck[] = [];

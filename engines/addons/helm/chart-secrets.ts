@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../../core/kube/built-in-types.ts';
-import { hasStatus } from '../../../core/kube/errors.ts';
+import { unlessMissing } from '../../../core/kube/errors.ts';
 import { SecretMask } from '../../../core/lib/secret-mask.ts';
 import { readChart } from './chart.ts';
 import { render } from './commands.ts';
@@ -79,9 +79,7 @@ async function learnLookedUp(reads: readonly URL[], { mask, transport, signal }:
     .filter(({ searchParams }) => !searchParams.get('labelSelector')?.includes('owner=helm'))
     .flatMap(({ pathname }) => SECRETS_PATH.exec(pathname)?.[0] ?? []);
   for (const path of new Set(paths)) {
-    const found = await transport
-      .json<KubeObject & { items?: unknown[] }>({ path, signal })
-      .catch((error: unknown) => (hasStatus(error, 404) ? undefined : Promise.reject(error as Error)));
+    const found = await unlessMissing(transport.json<KubeObject & { items?: unknown[] }>({ path, signal }));
     for (const secret of found?.items ?? [found]) mask.learn(SECRET, secret);
   }
 }

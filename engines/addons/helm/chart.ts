@@ -1,15 +1,13 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { mkdtemp, readdir, readFile, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { exactJson } from '../../../core/lib/exact-json.ts';
-import { withSubcharts, type ChartFiles } from './chart-files.ts';
+import { digestOfFiles, writeFiles } from '../../../core/lib/files.ts';
+import { listFiles, withSubcharts, type ChartFiles } from './chart-files.ts';
 import type { Release } from './types.ts';
 
 const CHART_FILE = 'Chart.yaml';
 const NOT_OF_THE_CHART = new Set(['docs', 'hooks', 'images', 'lib']);
-
-type Files = ReadonlyMap<string, Buffer>;
 
 export interface Chart {
   readonly digest: string;
@@ -32,13 +30,11 @@ export async function readChart({ name, chartDir, values }: Release): Promise<Ch
   const expanded = withSubcharts(new Map(found));
   if (!isComplete) files.set(CHART_FILE, Buffer.from(JSON.stringify({ apiVersion: 'v2', name, version: '0.2.0' })));
 
-  const hash = createHash('sha256');
-  for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
   // With `tpl`, any file and any value can be a template.
   const texts = [...[...expanded].filter(([path]) => !isInCrds(path)).map(textOf), exactJson(values)];
   const templates = texts.filter((text) => text.includes('{{'));
   return {
-    digest: hash.digest('hex'),
+    digest: digestOfFiles(listFiles(files)),
     readsObjects: templates.some((text) => /(\b|\\[nt])lookup\b/.test(text)),
     readsCapabilities: templates.some((text) => text.includes('Capabilities')),
     files: expanded,
@@ -67,13 +63,14 @@ function textOf([path, content]: [string, Buffer]): string {
   return /(^|\/)charts\/[^/]+\.tgz$/.test(path) ? '{{ lookup }}' : content.toString('latin1');
 }
 
-async function withCopy<Result>(files: Files, workDir: string, use: (dir: string) => Promise<Result>): Promise<Result> {
+async function withCopy<Result>(
+  files: ChartFiles,
+  workDir: string,
+  use: (dir: string) => Promise<Result>,
+): Promise<Result> {
   const dir = await mkdtemp(join(workDir, 'chart-'));
   try {
-    for (const [path, content] of files) {
-      await mkdir(dirname(join(dir, path)), { recursive: true });
-      await writeFile(join(dir, path), content);
-    }
+    await writeFiles(dir, listFiles(files));
     return await use(dir);
   } finally {
     await rm(dir, { recursive: true, force: true });

@@ -1,6 +1,7 @@
 import { listPages } from '../../../core/kube/list.ts';
 import { groupOf, type StoredObject } from '../../../core/kube/objects.ts';
-import { apiPath, type ApiResource } from '../../../core/kube/paths.ts';
+import type { ApiResource } from '../../../core/kube/paths.ts';
+import { listableIn, servedVersions } from '../../../core/kube/served-resources.ts';
 import { CRD_KIND, severalAtOnce } from './objects.ts';
 import { resourceOf, type Crd } from './crd-update.ts';
 import type { ChartObject, HelmContext } from './types.ts';
@@ -48,23 +49,13 @@ function isFurniture({ apiVersion, kind, metadata: { name } }: StoredObject): bo
   return /^((Event|Endpoints|Lease)\/.*|ServiceAccount\/default|ConfigMap\/kube-root-ca\.crt)$/.test(`${kind}/${name}`);
 }
 
-interface Group {
-  readonly versions: readonly { readonly groupVersion: string }[];
-}
-interface Resource extends Omit<ApiResource, 'apiVersion' | 'plural'> {
-  readonly name: string;
-}
-
 /** Those that the deletion of a namespace empties, each in one version. */
 async function namespacedResources({ transport, signal }: HelmContext): Promise<ApiResource[]> {
-  const { groups } = await transport.json<{ groups: Group[] }>({ path: '/apis', signal });
-  const versions = ['v1', ...groups.flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion))];
-  const lists = await severalAtOnce(versions, async (apiVersion) => {
-    const { resources } = await transport.json<{ resources: Resource[] }>({ path: apiPath(apiVersion), signal });
-    return resources
-      .filter(({ namespaced, verbs }) => namespaced && verbs?.includes('list') && verbs.includes('delete'))
-      .map(({ name: plural, kind }) => ({ apiVersion, kind, plural, namespaced: true }));
-  });
-  const all = lists.flat().reverse();
+  const versions = await servedVersions(transport, signal);
+  const lists = await severalAtOnce(versions, (apiVersion) => listableIn(transport, apiVersion, signal));
+  const all = lists
+    .flat()
+    .filter(({ namespaced, verbs }) => namespaced && verbs.includes('delete'))
+    .reverse();
   return [...new Map(all.map((each) => [`${each.plural}.${groupOf(each.apiVersion)}`, each])).values()].reverse();
 }

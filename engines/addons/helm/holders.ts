@@ -2,7 +2,7 @@ import { OWNER_LABEL } from '../../../core/cluster-objects/objects.ts';
 import { MODULE_STATE_LABEL } from '../../../core/contract/bookkeeping.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import { readHistory } from './history.ts';
-import { identityOf, releaseOf } from './manifest.ts';
+import { clusterWideIdentityOf, identityOf, releaseOf } from './manifest.ts';
 import { CRD_KIND } from './objects.ts';
 import { revisionsInForce } from './release-state.ts';
 import { objectsOf, readStored } from './stored.ts';
@@ -44,9 +44,8 @@ export async function isStillHeld(live: ChartObject, context: HelmContext): Prom
   const holder = { namespace, name, owner: '' };
   try {
     const stored = await readStored(revisionsInForce(await readHistory(holder, context)), context);
-    const key = (object: ChartObject): string =>
-      identityOf(live.metadata.namespace ? object : { ...object, metadata: { name: object.metadata.name } }, holder);
-    return objectsOf(stored).some((object) => key(object) === key(live));
+    const key = live.metadata.namespace ? identityOf : clusterWideIdentityOf;
+    return objectsOf(stored).some((object) => key(object, holder) === key(live, holder));
   } catch (error) {
     if (hasStatus(error, 400, 403)) return true;
     throw error;

@@ -7,7 +7,7 @@ import { removals } from './compare.ts';
 import { repairDrift } from './drift.ts';
 import { withoutCededFields } from './field-owners.ts';
 import { deleteRevision, editRecord, inputsLabel, readHistory, type Revision } from './history.ts';
-import { asInstalled, HERITAGE, identityOf } from './manifest.ts';
+import { asInstalled, HERITAGE, identitiesOf, identityOf } from './manifest.ts';
 import { Objects, severalAtOnce } from './objects.ts';
 import { awaitingOwnApi } from './own-apis.ts';
 import { HelmError } from './program.ts';
@@ -51,10 +51,10 @@ export async function install(job: Job, inputs: string, found: History, rendered
   }
 
   const [installed] = await readStored((await readHistory(release, context)).slice(-1), context);
-  const deferred = new Set(outcome.deferred.map((object) => identityOf(object, release)));
+  const deferred = identitiesOf(outcome.deferred, release);
   const isApplied = (object: ChartObject): boolean => !deferred.has(identityOf(object, release));
   const applied = installed!.objects.filter(isApplied);
-  const stays = new Set(applied.map((object) => identityOf(object, release)));
+  const stays = identitiesOf(applied, release);
   const before = isFirst
     ? []
     : baseOf(found.inForce)!.objects.filter((object) => stays.has(identityOf(object, release)));
@@ -104,7 +104,7 @@ async function runOnce(job: Job, { inputs, history, next, takeOver }: Run): Prom
   let removed: readonly ChartObject[] = [];
   if (base) {
     // The stored manifest must lose them too, even if their API answered a moment ago, or Helm would delete them.
-    const leftOut = new Set(deferred.map((object) => identityOf(object, release)));
+    const leftOut = identitiesOf(deferred, release);
     const unlessDeferred = (each: Located): Located =>
       leftOut.has(identityOf(each.object, release)) ? { ...each, served: undefined } : each;
     const safe = await safeManifest(base, located.map(unlessDeferred), coming!.objects, release, context);

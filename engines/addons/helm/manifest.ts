@@ -31,6 +31,15 @@ export function identityOf({ apiVersion, kind, metadata }: ChartObject, { namesp
   return [groupOf(apiVersion), kind, metadata.namespace || namespace, metadata.name].join('/');
 }
 
+export function identitiesOf(objects: readonly ChartObject[], release: ReleaseId): Set<string> {
+  return new Set(objects.map((object) => identityOf(object, release)));
+}
+
+/** For a kind that is in no namespace, whichever one a chart has named for it. */
+export function clusterWideIdentityOf(object: ChartObject, release: ReleaseId): string {
+  return identityOf({ ...object, metadata: { name: object.metadata.name } }, release);
+}
+
 /** The identities of the objects that only one manifest has, or that the two have in different forms. */
 export function changedObjects(a: readonly ChartObject[], b: readonly ChartObject[], release: ReleaseId): string[] {
   const index = (objects: readonly ChartObject[]): Map<string, string> =>

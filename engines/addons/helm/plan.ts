@@ -38,11 +38,12 @@ export async function planRelease(release: Release, context: HelmContext): Promi
   const job = { release, chart, context };
   const crds = await definitionChanges(subchartCrds(chart.files, release.values), context, inSubcharts(release));
 
+  const inForce = revisionsInForce(history);
   const [good] = await readStored(
-    revisionsInForce(history).filter(({ status }) => status === 'deployed'),
+    inForce.filter(({ status }) => status === 'deployed'),
     context,
   );
-  const isFirst = !hasWorked(revisionsInForce(history));
+  const isFirst = !hasWorked(inForce);
   const next =
     good && state.is === 'deployed'
       ? await pendingChange(job, good, await inputsDigest(job))

@@ -2,7 +2,7 @@ import { hasStatus } from '../../../core/kube/errors.ts';
 import { describeRef, groupOf } from '../../../core/kube/objects.ts';
 import { isMap, sameJson, valueAt } from '../common/json.ts';
 import { outlivesRelease, refOf } from './manifest.ts';
-import { Objects, type Propagation } from './objects.ts';
+import { FIELD_MANAGER, Objects, type Propagation } from './objects.ts';
 import { isContainer } from './contents.ts';
 import type { ChartObject, HelmContext } from './types.ts';
 
@@ -49,7 +49,8 @@ export function safePropagation(wanted: ChartObject, live: ChartObject): Propaga
   const keysOf = (object: ChartObject): string[] =>
     DATA_FIELDS.flatMap((field) => (isMap(object[field]) ? Object.keys(object[field]) : []));
   const othersAdded = live.metadata.managedFields?.some(
-    ({ manager, fieldsV1 }) => manager !== 'helm' && DATA_FIELDS.some((field) => valueAt(fieldsV1, [`f:${field}`])),
+    ({ manager, fieldsV1 }) =>
+      manager !== FIELD_MANAGER && DATA_FIELDS.some((field) => valueAt(fieldsV1, [`f:${field}`])),
   );
   const losesKeys = othersAdded && keysOf(live).some((key) => !keysOf(wanted).includes(key));
   const losesAddress = live.kind === 'Service' && spec(live, 'type') === 'LoadBalancer';

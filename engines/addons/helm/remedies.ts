@@ -7,7 +7,7 @@ import { applyTemplatedCrds } from './crds.ts';
 import { findDrift } from './drift.ts';
 import { withCededValues } from './field-owners.ts';
 import { isHooklines, isStillHeld, nameOf, otherReleaseOf } from './holders.ts';
-import { asInstalled, changedObjects, identityOf, refOf, releaseOf } from './manifest.ts';
+import { asInstalled, changedObjects, identitiesOf, identityOf, refOf, releaseOf } from './manifest.ts';
 import { CRD_KIND, Objects } from './objects.ts';
 import { HelmError } from './program.ts';
 import {
@@ -96,7 +96,7 @@ function retireVersions({ job: { release, context }, to, error }: Failure): Prom
 
 /** Such a hook may need the namespace or the service account that someone has deleted. */
 async function restoreMissing({ job: { release, context }, from, to }: Failure): Promise<boolean> {
-  const stays = new Set(to.map((object) => identityOf(object, release)));
+  const stays = identitiesOf(to, release);
   const wanted = from.filter((object) => stays.has(identityOf(object, release)));
   const { findings } = await findDrift(
     wanted.map((object) => asInstalled(object, release)),

@@ -1,10 +1,10 @@
 import { Discovery } from '../../../core/kube/discovery.ts';
 import { hasStatus, KubeError } from '../../../core/kube/errors.ts';
-import { describeRef, groupOf } from '../../../core/kube/objects.ts';
+import { describeObject, describeRef, groupOf } from '../../../core/kube/objects.ts';
 import { valueAt } from '../common/json.ts';
 import { contentsOf, firstOccupant, isContainer } from './contents.ts';
 import { CRD_OWNER_ANNOTATION, isHooklines, nameOf, otherReleaseOf } from './holders.ts';
-import { identityOf, outlivesRelease, refOf, releaseOf } from './manifest.ts';
+import { clusterWideIdentityOf, identitiesOf, identityOf, outlivesRelease, refOf, releaseOf } from './manifest.ts';
 import { CRD_KIND, Objects, severalAtOnce } from './objects.ts';
 import type { ChartObject, HelmContext, ReleaseId } from './types.ts';
 
@@ -45,10 +45,9 @@ export async function planRemovals(
   release: ReleaseId,
   context: HelmContext,
 ): Promise<Removal[]> {
-  const wanted = new Set(next.map((object) => identityOf(object, release)));
+  const wanted = identitiesOf(next, release);
   // A chart may name a namespace for a kind that has none, and another the next time.
-  const nowhere = (object: ChartObject): string =>
-    identityOf({ ...object, metadata: { name: object.metadata.name } }, release);
+  const nowhere = (object: ChartObject): string => clusterWideIdentityOf(object, release);
   const names = new Set(next.map(nowhere));
   const isWanted = ({ object, live }: Located): boolean =>
     live && !live.metadata.namespace ? names.has(nowhere(object)) : wanted.has(identityOf(object, release));
@@ -103,7 +102,7 @@ export async function whoseData(
   if (!isContainer(live)) return undefined;
   try {
     const occupant = firstOccupant(await contentsOf(live, context), going);
-    return occupant && `${describeRef({ ...occupant, ...occupant.metadata })} would be deleted with it`;
+    return occupant && `${describeObject(occupant)} would be deleted with it`;
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     return `there is no telling what would be deleted with it (${error.message})`;

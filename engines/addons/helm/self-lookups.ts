@@ -1,7 +1,7 @@
 import { objectPath } from '../../../core/kube/paths.ts';
 import type { Job, Rendering } from './commands.ts';
 import { contains } from './compare.ts';
-import { asInstalled, identityOf } from './manifest.ts';
+import { asInstalled, identitiesOf, identityOf } from './manifest.ts';
 import { locate } from './removal.ts';
 
 /** Of an object or a list, which discovery's paths are not. A proxy may put more in front. */
@@ -30,6 +30,6 @@ export async function selfLookups(
     }
   }
   // If the chart reads anything else, that may be what has changed them.
-  const rendered = new Set(next.objects.map((object) => identityOf(object, release)));
+  const rendered = identitiesOf(next.objects, release);
   return new Set(unedited.filter((identity) => paths.size === 0 || !rendered.has(identity)));
 }

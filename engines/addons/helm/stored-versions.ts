@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus, unlessMissing } from '../../../core/kube/errors.ts';
 import { listPages } from '../../../core/kube/list.ts';
-import { describeRef } from '../../../core/kube/objects.ts';
+import { describeObject } from '../../../core/kube/objects.ts';
 import { apiPath, objectPath } from '../../../core/kube/paths.ts';
 import { listAll } from './contents.ts';
 import { resourceOf, strandedVersions, type Crd } from './crd-update.ts';
@@ -35,7 +35,7 @@ export async function firstLoss(wanted: Crd, live: Crd | undefined, context: Hel
       for await (const { objects } of listPages(transport, resource, { signal })) {
         for (const object of objects) {
           const field = prunedField(object, schema?.openAPIV3Schema, storage.schema?.openAPIV3Schema);
-          if (field) return `without ${name}, ${describeRef({ ...object, ...object.metadata })} would lose ${field}`;
+          if (field) return `without ${name}, ${describeObject(object)} would lose ${field}`;
         }
       }
     }

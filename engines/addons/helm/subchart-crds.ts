@@ -3,7 +3,7 @@ import { hashOf } from '../../../core/lib/hash.ts';
 import { decodeText } from '../../../core/lib/text.ts';
 import { yamlDocuments } from '../../../core/lib/yaml/read.ts';
 import { isList, isMap, overlay, valueAt, type Values } from '../common/json.ts';
-import type { ChartFiles } from './chart-files.ts';
+import { isModuleCrd, type ChartFiles } from './chart-files.ts';
 import { firstOfEachName, objectsInCrdFile } from './crd-files.ts';
 import { CRD_KIND } from './objects.ts';
 import type { ChartObject } from './types.ts';
@@ -26,9 +26,7 @@ export function subchartCrds(files: ChartFiles, values: object): ChartObject[] {
       .filter(({ kind }) => kind === CRD_KIND);
 
   const root = overlay(mapIn(files, 'values.yaml'), values as Values);
-  const own = new Set(
-    crdsIn('', (path) => /\/(?!_|doc-|\.)[^/]*\.ya?ml$/.test(path)).map(({ metadata }) => metadata.name),
-  );
+  const own = new Set(crdsIn('', isModuleCrd).map(({ metadata }) => metadata.name));
   const all = enabledSubcharts(files, '', root, root.tags).flatMap((chart) => crdsIn(chart));
   return firstOfEachName(all).filter(({ metadata }) => !own.has(metadata.name));
 }

@@ -174,8 +174,11 @@ async function checkAll(pass: Pass, time: string): Promise<void> {
 async function wakeDue(pass: Pass): Promise<ModulePlan[]> {
   const { session, record } = pass;
   const plansNow = (): ModulePlan[] => [...planOf(session, record.value, pass.messages).values()];
-  if (!plansNow().every(isIdle)) await notePauses(session, record);
-  const plans = plansNow();
+  let plans = plansNow();
+  if (!plans.every(isIdle)) {
+    await notePauses(session, record);
+    plans = plansNow();
+  }
   const removed = plans
     .filter(({ work, turn, report }) => work === 'delete' && turn === 'settled' && report!.state === 'removed')
     .map(({ module }) => module.name);

@@ -5,7 +5,7 @@ import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
 import type { Bindings, ObjectSchema } from '../../../core/contract/binding-definitions.ts';
 import { createKube } from '../../../core/kube/client.ts';
 import { describeRef, type StoredObject } from '../../../core/kube/objects.ts';
-import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
+import { asExactJson } from '../../../core/lib/exact-json.ts';
 import { approximated, rounded, unrounded } from '../../../core/lib/rounded-numbers.ts';
 import type { Logger, LogLevel } from '../../../core/lib/log.ts';
 import { untilAborted } from '../../../runtime/time-limit.ts';
@@ -67,8 +67,7 @@ export async function callHandler(state: ScopeState, call: HookCall): Promise<Ho
       flags.push(value === undefined ? { op: 'remove', path } : { op: 'add', path, value });
     },
   };
-  const written = (draft: unknown, part: string): unknown =>
-    draft === undefined ? undefined : parseExactJson(exactJson(unrounded(draft, `${scope.name} ${part}`)));
+  const written = (draft: unknown, part: string): unknown => asExactJson(unrounded(draft, `${scope.name} ${part}`));
   const patches = (): Omit<HookResult, 'operations'> => ({
     config: changes(shownConfig, written(context.config, 'config'), `/${scope.valuesKey}`),
     values: [...changes(shown, written(context.values, 'values'), `/${scope.valuesKey}`), ...flags],

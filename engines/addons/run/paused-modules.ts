@@ -1,4 +1,4 @@
-import { coversHook, PAUSES_KEY, pausesIn } from '../../../core/contract/pause.ts';
+import { pauseOf, PAUSES_KEY, pausesIn } from '../../../core/contract/pause.ts';
 import type { GlobalRecord } from '../common/store-format.ts';
 import type { StoredRecord } from './records.ts';
 import { errorText, type Session } from './session.ts';
@@ -15,6 +15,6 @@ export async function notePauses(session: Session, record: StoredRecord<GlobalRe
   const pauses = pausesIn(json);
   const paused = catalog.set.modules
     .map(({ name }) => name)
-    .filter((name) => pauses.some((pause) => coversHook(pause, services.functionName, name)));
+    .filter((name) => pauseOf(pauses, services.functionName, name));
   await record.update(() => ({ paused: paused.length > 0 ? paused : undefined }));
 }

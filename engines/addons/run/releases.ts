@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describeRef } from '../../../core/kube/objects.ts';
-import { shorten } from '../../../core/lib/log.ts';
 import { recordWrite } from '../../../runtime/telemetry/writes.ts';
+import { cappedPaths } from '../../../runtime/telemetry/written-fields.ts';
 import { ROOT_FOLDER } from '../../shell/common/catalog.ts';
 import { chartDirOf, type ModuleDefinition } from '../common/definition.ts';
 import type { ValuesInputs } from '../common/values.ts';
@@ -11,9 +11,6 @@ import { crdNamesOf, type HelmContext, type HelmWrite, type Release, type Releas
 import { valuesInputs } from './inputs.ts';
 import { StoredRecord } from './records.ts';
 import type { Session } from './session.ts';
-
-const MAX_FIELDS_RECORDED = 20;
-const MAX_PATH_LENGTH = 120;
 
 export async function withHelm<Result>(session: Session, use: (helm: HelmContext) => Promise<Result>): Promise<Result> {
   const { catalog, services, signal, log, deadline } = session;
@@ -28,9 +25,7 @@ export async function withHelm<Result>(session: Session, use: (helm: HelmContext
 }
 
 function onWrite({ verb, ref, fields }: HelmWrite): void {
-  const named = fields.slice(0, MAX_FIELDS_RECORDED).map((path) => shorten(path, MAX_PATH_LENGTH));
-  if (fields.length > named.length) named.push(`and ${fields.length - named.length} more`);
-  recordWrite({ verb, object: describeRef(ref), ...(named.length > 0 && { fields: named }) });
+  recordWrite({ verb, object: describeRef(ref), ...(fields.length > 0 && { fields: cappedPaths(fields) }) });
 }
 
 export function releaseIdOf(

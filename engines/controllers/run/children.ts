@@ -4,7 +4,7 @@ import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
 import { retryOnConflict } from '../../../core/kube/conflicts.ts';
 import type { Discovery } from '../../../core/kube/discovery.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
-import { describeRef, isSecretKind, type KindRef, type StoredObject } from '../../../core/kube/objects.ts';
+import { describeObject, isSecretKind, type KindRef, type StoredObject } from '../../../core/kube/objects.ts';
 import { hashOf } from '../../../core/lib/hash.ts';
 import { wrong, type Child } from './result.ts';
 
@@ -36,7 +36,6 @@ const MAX_TRIES = 5;
 const NO_VERSION = '1';
 
 const labelOf = ({ controllerName, owner }: Family): string => hashOf(controllerName, owner.metadata.uid);
-const subjectOf = (object: KindRef & Pick<Child, 'metadata'>): string => describeRef({ ...object, ...object.metadata });
 
 export async function listChildren(family: Family, { apiVersion, kind }: KindRef): Promise<StoredObject[]> {
   const { kube, owner } = family;
@@ -49,7 +48,7 @@ export async function listChildren(family: Family, { apiVersion, kind }: KindRef
 export async function syncChildren(family: Family, owns: readonly KindRef[], wanted: readonly Child[]): Promise<void> {
   const children = await Promise.all(wanted.map((child, index) => placed(family, child, index)));
   const subjects = new Set<string>();
-  for (const [index, subject] of children.map(subjectOf).entries()) {
+  for (const [index, subject] of children.map(describeObject).entries()) {
     if (subjects.has(subject))
       throw wrong(`children.${index}: ${subject} is listed twice: give each child a name of its own`);
     subjects.add(subject);
@@ -63,7 +62,7 @@ export async function syncChildren(family: Family, owns: readonly KindRef[], wan
   );
 
   const existing = (await Promise.all(owns.map((kind) => listChildren(family, kind)))).flat();
-  const surplus = existing.filter((child) => !subjects.has(subjectOf(child)) && !child.metadata.deletionTimestamp);
+  const surplus = existing.filter((child) => !subjects.has(describeObject(child)) && !child.metadata.deletionTimestamp);
   await runAll(surplus, (child) => family.kube.delete(child, { preconditions: { uid: child.metadata.uid } }));
 }
 
@@ -99,7 +98,7 @@ function withoutStringData({ stringData = {}, ...secret }: Child): Child {
 async function applyChild(family: Family, child: Child): Promise<void> {
   const { kube, owner } = family;
   const live = await kube.get(child);
-  if (live && !isChild(family, live)) throw new NameTakenError(subjectOf(child), subjectOf(owner));
+  if (live && !isChild(family, live)) throw new NameTakenError(describeObject(child), describeObject(owner));
   // Its deletion will wake the owner.
   if (live?.metadata.deletionTimestamp) return;
   const {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { PermanentFailure } from '../../../core/contract/outcomes.ts';
 import type { Condition, Resource, ResourceDefinition } from '../../../core/contract/resource.ts';
-import { describeRef, type KindRef, type Metadata, type StoredObject } from '../../../core/kube/objects.ts';
+import { describeObject, type KindRef, type Metadata, type StoredObject } from '../../../core/kube/objects.ts';
 import { durationSeconds } from '../../../core/lib/duration.ts';
 import { describeIssues } from '../../../runtime/check-schema.ts';
 import type { Controller } from '../common/types.ts';
@@ -74,7 +74,7 @@ export async function withCheckedSpec<Given extends StoredObject>(
   if (!checked) return object;
   if (!checked.issues) return { ...object, spec: checked.value };
   const faults = describeIssues(checked.issues, (steps) => ['spec', ...steps].join('.'));
-  throw new PermanentFailure(`${describeRef({ ...object, ...object.metadata })} is invalid: ${faults}`);
+  throw new PermanentFailure(`${describeObject(object)} is invalid: ${faults}`);
 }
 
 /** Throws what `reconcile` returned as a failure, and a `PermanentFailure` for a result that cannot be carried out. */

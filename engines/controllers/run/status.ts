@@ -5,7 +5,7 @@ import { retryOnConflict } from '../../../core/kube/conflicts.ts';
 import { hasStatus } from '../../../core/kube/errors.ts';
 import type { Kube } from '../../../core/kube/kube.ts';
 import type { StoredObject } from '../../../core/kube/objects.ts';
-import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
+import { asExactJson } from '../../../core/lib/exact-json.ts';
 import { ownerOf, unrounded } from '../../../core/lib/rounded-numbers.ts';
 import { wrong } from './result.ts';
 
@@ -43,7 +43,7 @@ export function nextStatus(before: Status = {}, update: StatusUpdate): Status {
     ...(generation !== undefined && { observedGeneration: generation }),
   };
   // A field that is undefined is thereby removed.
-  return parseExactJson(exactJson(next)) as Status;
+  return asExactJson(next) as Status;
 }
 
 /**

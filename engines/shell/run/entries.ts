@@ -2,7 +2,7 @@ import { inChunks } from '../../../core/lib/chunks.ts';
 import type { KubernetesBinding } from '../common/catalog.ts';
 import { JqFailure, JqRunaway, runJq } from '../../../core/jq/engine.ts';
 import { parseOutputs } from '../../../core/jq/outputs.ts';
-import { describeRef, isSecretKind, type StoredObject } from '../../../core/kube/objects.ts';
+import { describeObject, isSecretKind, type StoredObject } from '../../../core/kube/objects.ts';
 import { isTooDeep } from './nesting.ts';
 
 /** One object as a binding context shows it. */
@@ -19,10 +19,10 @@ export async function entriesOf(objects: readonly StoredObject[], binding: Kuber
   const entries = await filterEach(objects, binding);
   const failed = objects.find((_, index) => !entries[index]);
   if (!failed) return entries as Entry[];
-  if (isTooDeep(failed)) throw new JqFailure(`${subjectOf(failed)} is nested too deeply for jq`);
+  if (isTooDeep(failed)) throw new JqFailure(`${describeObject(failed)} is nested too deeply for jq`);
   // Alone, it throws with the reason.
   await jqOutputs(binding.watch.changes!, failed);
-  throw new JqFailure(`jqFilter fails on ${subjectOf(failed)}`);
+  throw new JqFailure(`jqFilter fails on ${describeObject(failed)}`);
 }
 
 /** An entry for each object, or undefined for one on which the filter fails, or which jq could not even read. */
@@ -47,8 +47,6 @@ export async function filterEach(
   });
 }
 
-export const subjectOf = (object: StoredObject): string => describeRef({ ...object, ...object.metadata });
-
 export async function jqOutputs(filter: string, object: StoredObject): Promise<unknown[]> {
   try {
     return parseOutputs(await runJq(filter, object));
@@ -57,7 +55,9 @@ export async function jqOutputs(filter: string, object: StoredObject): Promise<u
     // jq quotes the start of a value, which no mask would recognise.
     const reason = error instanceof JqFailure && isSecretKind(object) ? '' : `: ${error.message}`;
     // A filter that ran out of time may succeed on another attempt, so its event must not be skipped.
-    throw new (error instanceof JqFailure ? JqFailure : JqRunaway)(`jqFilter fails on ${subjectOf(object)}${reason}`);
+    throw new (error instanceof JqFailure ? JqFailure : JqRunaway)(
+      `jqFilter fails on ${describeObject(object)}${reason}`,
+    );
   }
 }
 

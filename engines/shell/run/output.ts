@@ -1,4 +1,5 @@
 import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
+import { parseJson } from '../../../core/lib/json.ts';
 import type { StreamName } from '../../../core/process/execute.ts';
 import type { Logger, LogLevel } from '../../../core/lib/log.ts';
 
@@ -91,9 +92,5 @@ export class HookOutput {
 }
 
 function parseObject(text: string): Record<string, unknown> | undefined {
-  try {
-    return text.startsWith('{') ? (parseExactJson(text) as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
-  }
+  return text.startsWith('{') ? (parseJson(text, parseExactJson) as Record<string, unknown> | undefined) : undefined;
 }

@@ -1,10 +1,10 @@
 import type { KubernetesBinding } from '../common/catalog.ts';
 import { hasStatus, UnknownKindError } from '../../../core/kube/errors.ts';
 import { listPages } from '../../../core/kube/list.ts';
-import type { StoredObject } from '../../../core/kube/objects.ts';
+import { describeObject, type StoredObject } from '../../../core/kube/objects.ts';
 import type { Logger } from '../../../core/lib/log.ts';
 import type { Services } from '../../../runtime/services/services.ts';
-import { filterEach, subjectOf, type Entry } from './entries.ts';
+import { filterEach, type Entry } from './entries.ts';
 import { explain } from './explain.ts';
 
 export type SnapshotReader = (binding: KubernetesBinding) => Promise<Entry[]>;
@@ -24,7 +24,7 @@ export function snapshotReader(cluster: Cluster, signal: AbortSignal, log?: Logg
         for (const object of objects) cluster.mask.learn(object, object);
         for (const [index, entry] of (await filterEach(objects, binding)).entries()) {
           if (entry) found.push({ place: placeOf(objects[index]!), entry });
-          else failed.push(subjectOf(objects[index]!));
+          else failed.push(describeObject(objects[index]!));
         }
       }
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { HandlerContext } from '../../../core/contract/handler-context.ts';
 import type { AdmissionRequest } from '../../../core/contract/review-requests.ts';
 import type { AdmissionWebhook } from '../../../core/contract/webhook.ts';
-import { exactJson, parseExactJson } from '../../../core/lib/exact-json.ts';
+import { asExactJson } from '../../../core/lib/exact-json.ts';
 import { isRecord } from '../../../core/lib/json.ts';
 import { Denial, type Admission, type AdmissionContext, type ReviewedObject } from './admission.ts';
 
@@ -39,5 +39,5 @@ export async function decide(
   if (isRecord(result) && 'kind' in result && result !== object) {
     throw new TypeError('mutate returned a copy, which has no effect: edit the object in place');
   }
-  return { object: parseExactJson(exactJson(object)) as ReviewedObject, denial: undefined, warnings };
+  return { object: asExactJson(object) as ReviewedObject, denial: undefined, warnings };
 }

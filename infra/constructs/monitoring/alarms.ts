@@ -39,7 +39,7 @@ interface AlarmSpec extends Partial<AlarmProps> {
 }
 
 /** The command with which an alarm's entry in the runbook starts, where that is not `status`. */
-export const FIRST_COMMANDS: Partial<Record<RunbookEntry, string>> = {
+const FIRST_COMMANDS: Partial<Record<RunbookEntry, string>> = {
   'dead-letters': 'dlq list',
   'dead-letters-expiring': 'dlq list --older-than 9d',
   'hook-failing': 'retries list',

@@ -27,14 +27,15 @@ function givenTo({ key, staticValues, parameters }: ModuleDefinition, { hierarch
 }
 
 function unreadSection({ dir, valuesKey }: ModuleDefinition, given: FileValues[], chart: ChartFiles): Fault[] {
-  const texts = textsOf(withSubcharts(chart), (path) => path !== 'hookline.yaml');
+  const expanded = withSubcharts(chart);
+  const texts = textsOf(expanded, (path) => path !== 'hookline.yaml');
   const templates = texts.flatMap((text) => text.match(/\{\{.*?\}\}/gs) ?? []);
   // A subchart gets the section that has its name or its alias.
   const subchartName = new RegExp(`\\b(name|alias)["']?: *["']?${valuesKey}(?![\\w-])`);
   const dependencies = /dependencies.*/s.exec(
     textsOf(chart, (path) => /^(Chart|requirements)\.yaml$/.test(path)).join(),
   );
-  const subcharts = textsOf(withSubcharts(chart), (path) => /^charts\/[^/]+\/Chart\.yaml$/.test(path));
+  const subcharts = textsOf(expanded, (path) => /^charts\/[^/]+\/Chart\.yaml$/.test(path));
   const isRead =
     templates.some(
       (action) => mentions(action, valuesKey) || ALL_VALUES.test(action) || /index \S*Values/.test(action),

@@ -30,6 +30,7 @@ interface Usage {
 }
 
 const RBAC = 'rbac.authorization.k8s.io';
+const BUILT_IN = BUILT_IN_KINDS.map((each) => ({ ...each, group: groupOf(each.apiVersion) }));
 const KEEP_ANNOTATION = /^[ \t]+["']?helm\.sh\/resource-policy["']?:[ \t]*["']?keep\b/m;
 const HOOK_ANNOTATION = /^[ \t]+["']?helm\.sh\/hook["']?:/m;
 
@@ -100,9 +101,7 @@ type Resource = Pick<Need, 'group' | 'resource'> & { readonly namespaced: boolea
 
 function resourceOf(apiVersion: string | undefined, kind: string, custom: readonly CustomKind[]): Resource | undefined {
   const given = apiVersion === undefined ? undefined : groupOf(apiVersion);
-  const known = [...BUILT_IN_KINDS.map((each) => ({ ...each, group: groupOf(each.apiVersion) })), ...custom].find(
-    (each) => each.kind === kind && each.group === (given ?? each.group),
-  );
+  const known = [...BUILT_IN, ...custom].find((each) => each.kind === kind && each.group === (given ?? each.group));
   const group = known?.group ?? given;
   if (group === undefined) return undefined;
   return { group, resource: known?.plural ?? regularPlural(kind), namespaced: known?.namespaced };

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { readFile, writeFile } from 'node:fs/promises';
 import { exactJson, parseExactJson } from '../../../../core/lib/exact-json.ts';
 import type { ClusterIdentity } from '../../../../core/contract/fleet.ts';
 import { messageOf } from '../../../../core/lib/errors.ts';
+import { digestOfFiles, writeFiles } from '../../../../core/lib/files.ts';
+import { hashOf } from '../../../../core/lib/hash.ts';
 import { SecretMask } from '../../../../core/lib/secret-mask.ts';
 import { createTempDir } from '../../../../core/process/leftovers.ts';
 import type { RootFile } from '../../../shell/build/read-files.ts';
@@ -12,7 +12,7 @@ import { canonicalJson, ValuesError } from '../../common/json.ts';
 import { secretsIn } from '../../common/secrets.ts';
 import { inputsOf } from '../../common/values.ts';
 import { helmValues } from '../../common/views.ts';
-import type { ChartFiles } from '../../helm/chart-files.ts';
+import { listFiles, type ChartFiles } from '../../helm/chart-files.ts';
 import { parseManifest } from '../../helm/manifest.ts';
 import type { ChartObject } from '../../helm/types.ts';
 import { chartFilesOf, definitionsIn } from './chart-contents.ts';
@@ -56,9 +56,7 @@ export async function renderOutlines(module: ModuleDefinition, rendering: Render
 /** `dev` builds at every edit, and a large chart takes seconds. */
 async function renderOnce(chart: ChartFiles, flags: readonly string[], values: string): Promise<ChartObject[]> {
   const args = ['template', ...flags, `--kube-version=${KUBE_VERSION}`, '--skip-tests', '--values=-'];
-  const hash = createHash('sha256').update(JSON.stringify([args, values]));
-  for (const [path, content] of chart) hash.update(`${path}\0${content.length}\0`).update(content);
-  const cached = chartCachePath(`outlines-${hash.digest('hex')}.json`);
+  const cached = chartCachePath(`outlines-${hashOf(...args, values, digestOfFiles(listFiles(chart)))}.json`);
   try {
     return parseExactJson(await readFile(cached, 'utf8')) as ChartObject[];
   } catch {
@@ -71,10 +69,7 @@ async function renderOnce(chart: ChartFiles, flags: readonly string[], values: s
 async function inFolder(chart: ChartFiles, use: (dir: string) => Promise<string>): Promise<string> {
   const { path: dir, remove } = await createTempDir('chart');
   try {
-    for (const [path, content] of chart) {
-      await mkdir(dirname(join(dir, path)), { recursive: true });
-      await writeFile(join(dir, path), content);
-    }
+    await writeFiles(dir, listFiles(chart));
     return await use(dir);
   } finally {
     await remove();

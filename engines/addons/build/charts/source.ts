@@ -28,7 +28,7 @@ export const chartNameSchema = z
   .string()
   .regex(/^[a-z0-9][\w.-]*$/i, 'must be the bare name of a chart, such as cert-manager');
 
-export const publishedShape = {
+const publishedShape = {
   repository: repositorySchema,
   name: chartNameSchema,
   version: z.string(EXACT_VERSION).refine(isExactVersion, EXACT_VERSION),

@@ -1,5 +1,5 @@
-import { apiPath, type ApiResource } from '../../core/kube/paths.ts';
-import type { KubeTransport } from '../../core/kube/transport.ts';
+import { apiPath, type ApiResource } from './paths.ts';
+import type { KubeTransport } from './transport.ts';
 
 export interface ServedResource extends ApiResource {
   readonly verbs: readonly string[];
@@ -14,15 +14,19 @@ interface ResourceList {
 }
 
 /** Every `apiVersion` of the cluster, with each group's preferred one first. */
-export async function servedVersions(transport: KubeTransport): Promise<string[]> {
-  const { groups } = await transport.json<GroupList>({ path: '/apis' });
+export async function servedVersions(transport: KubeTransport, signal?: AbortSignal): Promise<string[]> {
+  const { groups } = await transport.json<GroupList>({ path: '/apis', signal });
   const ofGroups = groups.flatMap((group) => [group.preferredVersion, ...group.versions]);
   return [...new Set(['v1', ...ofGroups.map(({ groupVersion }) => groupVersion)])];
 }
 
 /** Those that can be listed, which leaves out subresources. */
-export async function listableIn(transport: KubeTransport, apiVersion: string): Promise<ServedResource[]> {
-  const { resources } = await transport.json<ResourceList>({ path: apiPath(apiVersion) });
+export async function listableIn(
+  transport: KubeTransport,
+  apiVersion: string,
+  signal?: AbortSignal,
+): Promise<ServedResource[]> {
+  const { resources } = await transport.json<ResourceList>({ path: apiPath(apiVersion), signal });
   return resources
     .filter(({ name, verbs = [] }) => !name.includes('/') && verbs.includes('list'))
     .map(({ name: plural, kind, namespaced, verbs = [] }) => ({ apiVersion, kind, plural, namespaced, verbs }));
