@@ -21,6 +21,8 @@ export interface ThrowAwayOptions extends InstallOptions {
   readonly controllers?: boolean;
   /** Set it for a cluster that will hold gigabytes. It then starts more slowly and uses less memory. */
   readonly isLarge?: boolean;
+  /** More flags for kube-apiserver. */
+  readonly apiServerFlags?: readonly string[];
   /** Awaited before the API server starts, so that it can load saved data. etcd may not be listening yet. */
   readonly prepareEtcd?: (url: string) => Promise<void>;
   /** Called if one of the programs ends by itself after the start. */
@@ -82,7 +84,8 @@ async function start(programs: ClusterPrograms, options: ThrowAwayOptions): Prom
     run(programs.etcd, flags.etcdFlags(ports));
     const etcdUrl = `http://127.0.0.1:${ports.etcd}`;
     await options.prepareEtcd?.(etcdUrl);
-    let apiServer = run(programs.apiServer, flags.apiServerFlags(ports));
+    const apiServerFlags = [...flags.apiServerFlags(ports), ...(options.apiServerFlags ?? [])];
+    let apiServer = run(programs.apiServer, apiServerFlags);
     const server = `https://127.0.0.1:${ports.apiServer}`;
     const ready = (): Promise<Administrator> =>
       untilReady({ server, token, caFile: join(dir.path, flags.CERTIFICATE_FILE) }, [failed.signal, options.signal]);
@@ -97,7 +100,7 @@ async function start(programs: ClusterPrograms, options: ThrowAwayOptions): Prom
     const restartApiServer: ThrowAwayCluster['restartApiServer'] = async (meanwhile) => {
       await end(apiServer);
       await meanwhile?.();
-      apiServer = run(programs.apiServer, flags.apiServerFlags(ports));
+      apiServer = run(programs.apiServer, apiServerFlags);
       await ready();
     };
     return { access, credentials, kubeconfigPath, programs, etcdUrl, restartApiServer, stop };

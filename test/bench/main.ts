@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { Command, Option } from 'commander';
 import { PACKAGE_ROOT } from '../../compiler/bundler.ts';
 import { blocksOf, formatted, publishedFiles } from './report/page.ts';
@@ -13,6 +13,9 @@ const options = new Command('npm run bench --')
   .description('Measures Hookline beside its peers, on a real API server. It needs Linux and an idle machine.')
   .addOption(new Option('--only <scenarios...>', 'run these, and keep the other results').choices(names))
   .addOption(new Option('--size <size>', 'full takes 25 minutes and 16 GB').choices(Object.keys(SIZES)).default('full'))
+  .option('--shell-operator <path>', 'also run this shell-operator', (path) => resolve(path))
+  .option('--shell-operator-version <version>', 'for the results, if it was built without one')
+  .option('--kopf <path>', 'also run this kopf, whose Python needs the package kubernetes', (path) => resolve(path))
   .option('--rounds <count>', "in place of the size's own number", Number)
   .option('--results <file>', 'where the samples go', `${PACKAGE_ROOT}/.hookline/bench.json`)
   .option('--no-run', 'only report the results that are there')
@@ -32,6 +35,11 @@ if (options.run) {
   await runScenarios({
     names: options.only ?? names,
     sizes: { ...sizes, rounds: options.rounds ?? sizes.rounds },
+    programs: {
+      shellOperator: options.shellOperator,
+      shellOperatorVersion: options.shellOperatorVersion,
+      kopf: options.kopf,
+    },
     results,
     async onEnd(name, seconds, error) {
       console.error(`${name}: ${error ? 'failed after ' : ''}${Math.round(seconds)} s`, error ?? '');

@@ -12,12 +12,13 @@ const FULL = {
   latencyWrites: 300,
   coldStarts: 15,
   hookRuns: 150,
+  jobs: { objects: 1000, snapshot: { objects: 3000, changes: 20 } },
   converge: { modules: 10, everySeconds: 5 },
 };
 
 export type Sizes = typeof FULL;
 
-/** The round trip to SQS in the cases that have one. */
+/** The round trip to SQS in the cases that have one. In a whole job, S3 is as far away. */
 export const SQS_DELAY_MS = 10;
 
 export const SIZES = {
@@ -35,6 +36,7 @@ export const SIZES = {
     latencyWrites: 100,
     coldStarts: 5,
     hookRuns: 60,
+    jobs: { objects: 300, snapshot: { objects: 1000, changes: 20 } },
   },
   /** For the test. Its timings mean nothing. */
   short: {
@@ -50,6 +52,7 @@ export const SIZES = {
     latencyWrites: 3,
     coldStarts: 1,
     hookRuns: 2,
+    jobs: { objects: 5, snapshot: { objects: 8, changes: 3 } },
     converge: { modules: 1, everySeconds: 5 },
   },
 } satisfies Record<string, Sizes>;

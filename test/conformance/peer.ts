@@ -76,6 +76,7 @@ export async function startPeer(program: string, projectDir: string, kubeconfig:
   }
 
   return {
+    child,
     admissionPort: admissionPort!,
     conversionPort: conversionPort!,
     /** Whether it accepts its hooks. It exits if it does not. */

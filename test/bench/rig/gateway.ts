@@ -25,7 +25,9 @@ export async function startGateway(emulator: string, { queues = false, secret = 
   const largeObjects = new Map<string, Buffer>();
   const gateway = {
     endpoint: '',
+    /** The round trip to SQS, and to S3 too if `delaysS3` is set. */
     delayMs: 0,
+    delaysS3: false,
     isDown: false,
     /** By operation, such as `SendMessageBatch` or `S3 PUT checkpoints`. */
     requests: {} as Record<string, number>,
@@ -46,9 +48,12 @@ export async function startGateway(emulator: string, { queues = false, secret = 
   function count(entries: Entry[]) {
     gateway.sendRequests++;
     gateway.billedSends += Math.ceil(entries.reduce((sum, { MessageBody }) => sum + MessageBody.length, 0) / 65_536);
-    gateway.events += entries.length;
-    for (const { MessageBody, MessageGroupId } of entries) {
-      gateway.steps.set(MessageGroupId, /"step":"(\w+)"/.exec(MessageBody)?.[1] ?? '');
+    for (const { MessageBody: body, MessageGroupId } of entries) {
+      // An array holds several events of one lane. Parsing it would make the gateway the bottleneck.
+      const events = body.startsWith('[') ? body.split('"specversion":').length - 1 : 1;
+      const lastStep = body.slice(events > 1 ? body.lastIndexOf('"step":"') : 0);
+      gateway.events += events;
+      gateway.steps.set(MessageGroupId, /"step":"(\w+)"/.exec(lastStep)?.[1] ?? '');
     }
   }
 
@@ -60,7 +65,7 @@ export async function startGateway(emulator: string, { queues = false, secret = 
     if (isSqs && gateway.isDown) return response.destroy();
     gateway.requests[operation] = (gateway.requests[operation] ?? 0) + 1;
     const reply = (json: object) => response.end(JSON.stringify(json));
-    const travel = () => (isSqs && gateway.delayMs > 0 ? sleep(gateway.delayMs / 2) : undefined);
+    const travel = () => ((isSqs || gateway.delaysS3) && gateway.delayMs > 0 ? sleep(gateway.delayMs / 2) : undefined);
 
     if (operation === 'GetSecretValue') return reply({ SecretString: secret });
     if (isMetrics) {

@@ -7,6 +7,7 @@ import { createTempDir } from '../../../core/process/leftovers.ts';
 import { createKube } from '../../../core/kube/client.ts';
 import { KubeTransport } from '../../../core/kube/transport.ts';
 import { startTestEmulator } from '../../support/emulator.ts';
+import { openAuditLog } from './audit-log.ts';
 import { startGateway, type Gateway } from './gateway.ts';
 import { createPods } from './pods.ts';
 import { startRelay } from './relay.ts';
@@ -16,10 +17,11 @@ export type Rig = Awaited<ReturnType<typeof startRig>>;
 
 /** A real API server and an AWS emulator, with all that is started against them. */
 export async function startRig() {
-  const [cluster, aws, dir] = await Promise.all([
-    startThrowAwayCluster({ controllers: false, isLarge: true }),
+  const dir = await createTempDir('bench');
+  const audit = await openAuditLog(dir.path);
+  const [cluster, aws] = await Promise.all([
+    startThrowAwayCluster({ controllers: false, isLarge: true, apiServerFlags: audit.flags }),
     startTestEmulator(),
-    createTempDir('bench'),
   ]);
   const transport = new KubeTransport(cluster.credentials);
   const kube = createKube(transport, { fieldManager: 'bench' });
@@ -47,8 +49,11 @@ export async function startRig() {
     transport,
     kube,
     aws,
+    audit,
     uniqueName,
     folder,
+    /** Has `clear` stop it. */
+    owned,
     /** Ends every subject, relay and gateway. */
     clear,
     relay: async () => owned(await startRelay(cluster.access.cluster.server)),
