@@ -15,6 +15,10 @@ export interface HookSettings {
   readonly env?: Readonly<Record<string, string>>;
   /** Passes the function's AWS credentials on. Default: false. */
   readonly awsCredentials?: boolean;
+  /** `'object'` runs the events of different objects in parallel. Default: `'single'`, one event at a time. */
+  readonly lane?: 'object' | 'single';
+  /** Gives a run the contexts of several waiting events. The hook must loop over them all. Default: false. */
+  readonly combineContexts?: boolean;
 }
 
 /** What shell-operator takes from its image, its Deployment and its roles. All of `hooks/` is one function. */

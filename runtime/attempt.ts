@@ -12,6 +12,7 @@ import { now } from './clock.ts';
 import { dispatch } from './dispatch.ts';
 import type { RoutedInvocation } from './invocation.ts';
 import type { Outcome } from './queue-action.ts';
+import { restoreEvent } from './restore-event.ts';
 import { RequeueError } from './revision-check.ts';
 import { withinRun } from './run-scope.ts';
 import type { Run, Runner, RunResult } from './runner.ts';
@@ -58,6 +59,13 @@ export async function runAttempt(invocation: RoutedInvocation, attempt: Attempt)
     hookIsRunning = false;
   }
 
+  const takeNext: Run['takeNext'] = async () => {
+    const next = invocation.following?.take(invocation)?.route;
+    if (!next) return undefined;
+    const restored = await restoreEvent(next.event, next.binding, { kube, bucket, signal });
+    return restored ? { event: restored, binding: next.binding } : takeNext?.();
+  };
+
   let isRuntimeStep = true;
   async function runHook(restored: HooklineEvent): Promise<RunResult> {
     isRuntimeStep = false;
@@ -73,6 +81,7 @@ export async function runAttempt(invocation: RoutedInvocation, attempt: Attempt)
       context,
       findings,
       requeueIfReplaced,
+      takeNext,
       asHook,
     });
     // Node reports an unhandled rejection only at the next turn of the event loop.

@@ -4,6 +4,7 @@ import { messageOf } from '../core/lib/errors.ts';
 import { AttemptCount } from './attempt-count.ts';
 import { runAttempt, TimeoutError } from './attempt.ts';
 import { LastRuns, tickWakeUp } from './covered-wake-ups.ts';
+import { Following } from './following.ts';
 import type { Invocation, RoutedInvocation } from './invocation.ts';
 import { readMessage, type SqsRecord } from './message.ts';
 import { isOutage } from './outage.ts';
@@ -28,7 +29,7 @@ import type { Services } from './services/services.ts';
 import { settle, type Decision } from './settle.ts';
 import { clearEarlierMarker } from './startup.ts';
 import { openRunLog } from './telemetry/run-log.ts';
-import { reportRun } from './telemetry/run-report.ts';
+import { reportCombinedFailure, reportRun } from './telemetry/run-report.ts';
 import { callLimitMs, timeLeftMs, withTimeLimit, type LambdaContext } from './time-limit.ts';
 import { keepHidden, type StopExtending } from './visibility.ts';
 import { earlierFailures, withReport } from './wake-up-report.ts';
@@ -36,8 +37,15 @@ import { earlierFailures, withReport } from './wake-up-report.ts';
 /** A run that has timed out leaves 5 s, of which a busy API server gets this to say that it is ready. */
 const MIN_READINESS_MS = 2000;
 
+interface PlaceInBatch {
+  /** The events behind it that may share its run. */
+  readonly following: readonly SqsRecord[];
+  /** Awaited before the message is returned to its queue. */
+  readonly beforeReturn?: () => Promise<void>;
+}
+
 /**
- * Takes each message from its receive to its queue action. The methods are in the order in which they run.
+ * Takes each event from its receive to its queue action. The methods are in the order in which they run.
  * For a prompt first receive of its own revision whose run succeeds, it makes no call to AWS but a controller's report.
  */
 export class Delivery {
@@ -59,23 +67,45 @@ export class Delivery {
 
   /** Resolves to whether the message may leave its queue. */
   async deliver(record: SqsRecord, lambda: LambdaContext): Promise<boolean> {
+    return (await this.deliverWithFollowing(record, lambda, { following: [] })) === 1;
+  }
+
+  /**
+   * Resolves to how many events are finished: none, this one, or also those that its run took along.
+   * If such a run fails, nobody knows which event is at fault. None is charged, and each must be run by itself.
+   */
+  async deliverWithFollowing(
+    record: SqsRecord,
+    lambda: LambdaContext,
+    batch: PlaceInBatch,
+  ): Promise<number | 'runSingly'> {
     const started = performance.now();
+    this.#services.mask.trim();
+    const opened = this.#open(record, lambda);
+    const following = new Following(batch.following, (next) => this.#open(next, lambda));
+    const invocation = { ...opened, following };
+    const notes = await RetryNotes.open(invocation);
+
+    const { decision, report } = withReport(invocation, await this.#decide(invocation, notes));
+    if (following.taken.length > 0 && decision.kind !== 'done') {
+      reportCombinedFailure(invocation, decision, following.taken.length + 1);
+      return 'runSingly';
+    }
+    if (decision.kind === 'requeue') await refundAttempt(invocation);
+    const settlement = await settle(invocation, decision, report, batch.beforeReturn);
+    await notes.update(decision, settlement);
+    const end = { ...settlement, durationMs: Math.round(performance.now() - started) };
+    if (!decision.isPaused) for (const each of [invocation, ...following.taken]) reportRun(each, decision, end);
+    return settlement.outcome !== 'retry' || settlement.isRetriedByTimer ? following.taken.length + 1 : 0;
+  }
+
+  #open(record: SqsRecord, lambda: LambdaContext): Invocation {
     const [spec, services] = [this.#spec, this.#services];
-    services.mask.trim();
     const message = readMessage(record, Date.now());
     const route = routeOf(record.body, spec);
     const attempts = new AttemptCount(services, message, earlierFailures(route, message));
     const { log, tail } = openRunLog({ spec, services, route, attempts });
-    const invocation = { spec, services, lambda, message, route, attempts, findings: {}, writes: [], log };
-    const notes = await RetryNotes.open(invocation);
-
-    const { decision, report } = withReport(invocation, await this.#decide(invocation, notes));
-    if (decision.kind === 'requeue') await refundAttempt(invocation);
-    const settlement = await settle(invocation, decision, tail, report);
-    await notes.update(decision, settlement);
-    if (!decision.isPaused)
-      reportRun(invocation, decision, { ...settlement, durationMs: Math.round(performance.now() - started) });
-    return settlement.outcome !== 'retry' || settlement.isRetriedByTimer === true;
+    return { spec, services, lambda, message, route, attempts, findings: {}, writes: [], log, logTail: tail };
   }
 
   /** Runs the event, unless it is for other code, has no binding, is cancelled or paused, or is a covered tick. */

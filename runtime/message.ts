@@ -20,11 +20,14 @@ export interface SqsRecord {
   readonly messageAttributes?: Readonly<Record<string, { readonly stringValue?: string }>>;
   /** Added by Hookline's own poller, in milliseconds since 1970. Lambda does not say. */
   readonly receivedAt?: number;
+  /** Added for an event of a batch: how many of the message's receives went to the events before it. */
+  readonly receivesBefore?: number;
 }
 
 /** A record, with its attributes parsed. Times are in milliseconds since 1970. */
 export interface Message {
   readonly record: SqsRecord;
+  /** Those that went to this event. */
   readonly receives: number;
   readonly sentAt: number;
   /** The earliest that this receive can have been. */
@@ -41,7 +44,7 @@ export interface Message {
 }
 
 export function readMessage(record: SqsRecord, now: number): Message {
-  const { attributes, messageAttributes = {}, receivedAt } = record;
+  const { attributes, messageAttributes = {}, receivedAt, receivesBefore = 0 } = record;
   const sentAt = Number(attributes.SentTimestamp ?? now);
   const replay = messageAttributes[REPLAY_ATTRIBUTE]?.stringValue;
   const isLate = sentAt > Number(messageAttributes[LEASE_ATTRIBUTE]?.stringValue ?? Infinity);
@@ -49,7 +52,7 @@ export function readMessage(record: SqsRecord, now: number): Message {
   const firstReceivedAt = Number(attributes.ApproximateFirstReceiveTimestamp ?? now);
   return {
     record,
-    receives: Number(attributes.ApproximateReceiveCount),
+    receives: Number(attributes.ApproximateReceiveCount) - receivesBefore,
     sentAt,
     receivedAt: receivedAt ?? Math.max(firstReceivedAt, now - MAX_QUEUE_VISIBILITY_SECONDS * 1000),
     revision: messageAttributes[REVISION_ATTRIBUTE]?.stringValue,

@@ -1,6 +1,12 @@
 import { backoff } from '../core/lib/backoff.ts';
 import { messageOf } from '../core/lib/errors.ts';
-import { MAX_HIDDEN_SECONDS, MAX_RECEIVES, RETENTION_SECONDS, SPARE_RUNS } from '../core/contract/delivery-settings.ts';
+import {
+  MAX_HIDDEN_SECONDS,
+  MAX_RECEIVES,
+  RETENTION_SECONDS,
+  SPARE_LOADS,
+  SPARE_RUNS,
+} from '../core/contract/delivery-settings.ts';
 import { MAX_DELAY_SECONDS } from '../core/contract/outcomes.ts';
 import { KubeError } from '../core/kube/errors.ts';
 import { isController } from '../core/contract/inbox.ts';
@@ -48,8 +54,6 @@ const MAX_REQUEUE_SECONDS = 60;
 /** `hookline resume` ends the wait, so these matter only for an event that it misses. */
 const PAUSE_DELAYS = { min: 30, max: 1800 };
 
-/** A failure to load is not the hook's, so even a hook with one attempt outlasts a few minutes of them. */
-const SPARE_LOADS = 3;
 const LOAD_RETRY_SECONDS = 60;
 
 /** For a run whose end could not be recorded. Each try runs the hook again. */
@@ -94,13 +98,23 @@ export function actionFor(outcome: Outcome, progress: Progress, policy: RetryPol
 }
 
 /**
- * For a run that the cluster's outage failed, and which therefore has no last attempt. The delay grows with the
- * outage, so that a short one is over soon, and a long one neither uses up the receives nor ends in a stampede.
+ * The delay grows with the outage, so that a short one is over soon, and a long one neither uses up the receives nor
+ * ends in a stampede.
  */
-export function actionForOutage(error: unknown, progress: Progress, random: number): QueueAction {
+function outagePolicy(ageSeconds: number): RetryPolicy {
   const { first, usualMax, max } = OUTAGE_DELAYS;
-  const maxDelaySeconds = Math.min(Math.max(progress.ageSeconds / 10, usualMax), max);
-  const policy = { attempts: Infinity, firstDelaySeconds: first, maxDelaySeconds };
+  const maxDelaySeconds = Math.min(Math.max(ageSeconds / 10, usualMax), max);
+  return { attempts: Infinity, firstDelaySeconds: first, maxDelaySeconds };
+}
+
+export function outageDelaySeconds(receives: number, ageSeconds: number, random: number): number {
+  const { firstDelaySeconds, maxDelaySeconds } = outagePolicy(ageSeconds);
+  return Math.round(backoff(receives, firstDelaySeconds, maxDelaySeconds, random));
+}
+
+/** For a run that the cluster's outage failed, and which therefore has no last attempt. */
+export function actionForOutage(error: unknown, progress: Progress, random: number): QueueAction {
+  const policy = outagePolicy(progress.ageSeconds);
   return actionFor({ kind: 'retry', error }, { ...progress, attempt: progress.receives }, policy, random);
 }
 

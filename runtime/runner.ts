@@ -26,6 +26,11 @@ export interface Run {
   readonly findings: Findings;
   /** Throws if a deploy has replaced this code. For a run that finds another revision's work in a store. */
   readonly requeueIfReplaced: () => Promise<void>;
+  /**
+   * Takes the hook's next waiting event into this run, if there is one. Should the run then not succeed, the runtime
+   * runs each of its events again by itself.
+   */
+  readonly takeNext?: () => Promise<Pick<Run, 'event' | 'binding'> | undefined>;
   /** Wraps the part of the run that is the hook's own. `allowFailure` excuses no other. */
   readonly asHook: (work: () => Promise<void>) => Promise<void>;
 }

@@ -1,6 +1,8 @@
+import { eventsInBatch } from '../core/contract/event-batch.ts';
 import type { FunctionSpec } from '../core/contract/manifest.ts';
 import { probeIn } from '../core/contract/probe.ts';
 import type { ReviewAnswer, ReviewEvent } from '../core/contract/review.ts';
+import { deliverBatch } from './deliver-batch.ts';
 import { Delivery } from './delivery.ts';
 import { loader, preload } from './load.ts';
 import type { SqsRecord } from './message.ts';
@@ -43,6 +45,8 @@ export async function serve(
   const delivery = new Delivery(spec, services, load);
 
   async function deliver(record: SqsRecord, context: LambdaContext): Promise<boolean> {
+    const events = eventsInBatch(record.body);
+    if (events) return deliverBatch({ spec, services, delivery, lambda: context, record, events });
     const probe = probeIn(record.body);
     if (!probe) return delivery.deliver(record, context);
     const { answerProbe } = await import('./probe.ts');
@@ -56,7 +60,7 @@ export async function serve(
     return runner.review?.(event, context) ?? { outcome: 'notDeclared' };
   }
 
-  async function deliverBatch({ Records }: SqsEvent, context: LambdaContext): Promise<BatchResponse> {
+  async function deliverRecords({ Records }: SqsEvent, context: LambdaContext): Promise<BatchResponse> {
     if (!Records) throw new Error('A Hookline function takes only SQS events, from its own queue');
     // The batch size is 1. Should someone raise it, the others go back unrun rather than out of order.
     const [first, ...others] = Records;
@@ -65,5 +69,5 @@ export async function serve(
   }
 
   return ((event: SqsEvent | ReviewEvent, context: LambdaContext) =>
-    'review' in event ? review(event, context) : deliverBatch(event, context)) as LambdaHandler;
+    'review' in event ? review(event, context) : deliverRecords(event, context)) as LambdaHandler;
 }

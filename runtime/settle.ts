@@ -24,13 +24,13 @@ export type Settlement = Pick<RunReport, 'outcome' | 'reason' | 'stack' | 'retry
 export async function settle(
   invocation: Invocation,
   decision: Decision,
-  logTail: readonly string[],
   report?: Report,
+  beforeReturn?: () => Promise<void>,
 ): Promise<Settlement> {
   const { services, message, route, attempts, log } = invocation;
   const allowedAttempts = (route.hook?.retry.attempts ?? 0) - attempts.earlier;
   async function recordAndReport(): Promise<Settlement> {
-    const recorded = await recordEnd(invocation, decision, logTail);
+    const recorded = await recordEnd(invocation, decision);
     if (!report) return recorded;
     await (await services.queue()).tellWatcher(report);
     return decision.kind === 'retry' ? { ...recorded, isRetriedByTimer: true } : recorded;
@@ -41,6 +41,9 @@ export async function settle(
     retryInSeconds: unsettledRetrySeconds(decision, message.receives, allowedAttempts, Math.random()),
   }));
   if (settlement.retryInSeconds === undefined || settlement.isRetriedByTimer) return settlement;
+  await beforeReturn?.().catch((error: unknown) => {
+    log.warn('the earlier events of its batch may run again', { reason: messageOf(error) });
+  });
   try {
     await (await services.queue()).hide(message.record, settlement.retryInSeconds);
   } catch (error) {
@@ -49,8 +52,8 @@ export async function settle(
   return settlement;
 }
 
-async function recordEnd(invocation: Invocation, decision: Decision, logTail: readonly string[]): Promise<Settlement> {
-  const { spec, services, message, route, attempts } = invocation;
+async function recordEnd(invocation: Invocation, decision: Decision): Promise<Settlement> {
+  const { spec, services, message, route, attempts, logTail } = invocation;
   if (decision.kind === 'leave') return { outcome: 'retry', reason: messageOf(decision.error) };
   if (decision.kind === 'requeue') {
     return { outcome: 'retry', reason: messageOf(decision.error), retryInSeconds: decision.afterSeconds };

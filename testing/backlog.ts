@@ -1,5 +1,6 @@
 import { queueNameOf } from '../core/aws/queue-depth.ts';
-import { parseEvent } from '../core/contract/event.ts';
+import { eventsInBatch } from '../core/contract/event-batch.ts';
+import { parseEvent, type QueuedEvent } from '../core/contract/event.ts';
 import { RUN_FINISHED } from '../core/contract/log-messages.ts';
 import { inspectQueue, type EmulatedMessage } from '../local/aws/peek.ts';
 import type { Recording } from './recording.ts';
@@ -37,22 +38,26 @@ export async function backlogOf(recording: Recording): Promise<Backlog> {
   return { active, retries: retries.sort((a, b) => a.dueAt - b.dueAt) };
 }
 
+const eventsIn = (body: string): QueuedEvent[] => (eventsInBatch(body) ?? [body]).map(parseEvent);
+
 function failureOf(
   { messageId, body, approximateReceiveCount }: EmulatedMessage,
   { logs }: Recording,
 ): string | undefined {
-  const { id } = parseEvent(body);
+  const ids: unknown[] = eventsIn(body).map(({ id }) => id);
   const run = logs.findLast(
     ({ msg, eventId, attempt, receives = attempt }) =>
-      msg === RUN_FINISHED && eventId === id && receives === approximateReceiveCount,
+      msg === RUN_FINISHED && ids.includes(eventId) && receives === approximateReceiveCount,
   );
-  if (run) return run.outcome === 'retry' && !run.isRetriedByTimer ? String(run.reason) : undefined;
+  if (run?.outcome === 'retry' && !run.isRetriedByTimer) return String(run.reason);
   // A function that crashed reports nothing, so the poller does.
   const crash = logs.findLast((log) => log.messageId === messageId && log.attempt === approximateReceiveCount);
   return crash && String(crash.reason);
 }
 
 function describe({ body, approximateReceiveCount }: EmulatedMessage): string {
-  const { hook, binding, subject } = parseEvent(body);
+  const [first, ...others] = eventsIn(body);
+  const { hook, binding, subject } = first!;
+  if (others.length > 0) return `${hook}.${binding} for ${subject}, or one of the ${others.length} events behind it,`;
   return `${hook}.${binding}${subject ? ` for ${subject}` : ''} (attempt ${Math.max(approximateReceiveCount, 1)})`;
 }

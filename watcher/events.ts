@@ -141,7 +141,7 @@ function scheduleLane(address: Address): string {
 
 function laneOf({ hook, binding }: Address, ownLane: string): string {
   if (binding.queue !== undefined) return `queue/${binding.queue}`;
-  return hook.lane === 'single' ? `hook/${hook.name}` : ownLane;
+  return hook.lane === 'single' ? `hook/${hook.name}` : (hook.lanePrefix ?? '') + ownLane;
 }
 
 function eventOf(address: Address, { identity, lane, time, ...about }: Occurrence, body: EventBody): HooklineEvent {

@@ -7,6 +7,8 @@ export const REPORTING_SECONDS = 5;
 export const RETENTION_SECONDS = 14 * 24 * 60 * 60;
 /** Extra runs after the last attempt, since a message's first receive counts as an attempt even if nothing ran. */
 export const SPARE_RUNS = 1;
+/** A failure to load is not the hook's, so even a hook with one attempt outlasts a few minutes of them. */
+export const SPARE_LOADS = 3;
 /** The most that SQS allows. Throttles spend receives, so it is the runtime that counts attempts and dead-letters. */
 export const MAX_RECEIVES = 1000;
 

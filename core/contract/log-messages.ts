@@ -4,10 +4,12 @@ import type { ClusterWrite } from './cluster-write.ts';
 export const RUN_FINISHED = 'run finished';
 /** Follows the `run finished` line of a run with too many writes for one line, and has the same fields. */
 export const MORE_WRITES = 'more writes of the run';
+/** Takes the place of `run finished` for a run with several events, each of which then gets a run of its own. */
+export const COMBINED_RUN_FAILED = 'a run with several events did not succeed, so each runs again by itself';
 export const RUN_UNREPORTED = 'the last attempt ended without a report';
 export const WATCHER_READY = 'watcher ready';
 
-/** The fields of a `run finished` line, which the runtime writes once per invocation. */
+/** The fields of a `run finished` line, which the runtime writes once for each delivery of an event. */
 export interface RunReport {
   readonly function: string;
   readonly attempt: number;

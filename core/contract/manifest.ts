@@ -94,6 +94,8 @@ const hookSchema = z.object({
   file: z.string(),
   revision: z.string(),
   lane: z.enum(['object', 'single']),
+  /** Keeps its objects' and schedules' lanes apart from those of the function's other hooks. */
+  lanePrefix: z.string().optional(),
   /** The subject of all its events, if the objects that it watches serve only to wake it. */
   subject: z.string().optional(),
   timeoutSeconds: z.number(),

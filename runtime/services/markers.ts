@@ -8,7 +8,10 @@ import type { Services } from './services.ts';
 const MARKER_VERSION = 1;
 const markerSchema = z.object({ version: z.literal(MARKER_VERSION), time: z.iso.datetime() });
 
-export function markerKey(purpose: 'group' | 'rate' | 'tick', ...identity: readonly string[]): string {
+export function markerKey(
+  purpose: 'group' | 'rate' | 'tick' | 'snapshot' | 'synchronization',
+  ...identity: readonly string[]
+): string {
   return `${purpose}-${hashOf(...identity)}.json`;
 }
 

@@ -14,7 +14,7 @@ export async function startAwsProxy(endpoint: string, random: Random, { checkpoi
   const queued: Queued[] = [];
   const saved: Saved[] = [];
   const faults = { sqs: false, s3: false, holdSends: undefined as Promise<unknown> | undefined };
-  const counts = { injected: 0, heldSends: 0 };
+  const counts = { injected: 0, heldSends: 0, batched: 0 };
 
   function forward({ url, method, headers: { expect, ...headers } }: http.IncomingMessage, body: Buffer) {
     return new Promise<{ status: number; headers: http.IncomingHttpHeaders; body: Buffer }>((resolve, reject) => {
@@ -40,11 +40,13 @@ export async function startAwsProxy(endpoint: string, random: Random, { checkpoi
     const { Successful = [] } = answer ? JSON.parse(answer.body.toString()) : {};
     for (const { Id } of Successful) {
       const { MessageBody, MessageDeduplicationId } = passed.find((entry: { Id: string }) => entry.Id === Id);
-      const { id, hook, type, data } = JSON.parse(MessageBody);
-      if (type.endsWith('wakeup')) continue;
-      const term = parseInt(MessageDeduplicationId);
-      const step = data.object && Number(data.object.data.step);
-      queued.push({ id, hook, uid: data.ref.uid, isDeletion: type.endsWith('deleted'), step, term, at: Date.now() });
+      const events = [JSON.parse(MessageBody)].flat();
+      if (events.length > 1) counts.batched += events.length;
+      for (const { id, hook, type, data } of events.filter(({ type }) => !type.endsWith('wakeup'))) {
+        const term = parseInt(MessageDeduplicationId);
+        const step = data.object && Number(data.object.data.step);
+        queued.push({ id, hook, uid: data.ref.uid, isDeletion: type.endsWith('deleted'), step, term, at: Date.now() });
+      }
     }
     const Failed = refused.map(({ Id }: { Id: string }) => ({
       Id,

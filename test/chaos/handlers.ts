@@ -19,6 +19,7 @@ const handler = (hook: Hook) => `
     timeout: 5,
     retry: { attempts: ${ATTEMPTS}, firstDelay: 0, maxDelay: 0 },
     concurrency: 3,
+    lane: '${hook === 'filtered' ? 'single' : 'object'}',
     async run({ type, data: { ref, object } }, { kube, log, attempt }) {
       // So that an outage fails a handler's own request, as it fails the runtime's for a finalizer.
       if (${hook === 'plain'}) await kube.get(ref);

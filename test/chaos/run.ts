@@ -57,6 +57,7 @@ export async function runChaos({ seed, changes, checkpoints = true, faults, outa
       changes: evidence.history.length,
       controllerChanges,
       queued: evidence.queued.length,
+      batched: rig.awsProxy.counts.batched,
       deadLetters: evidence.deadLetters.length,
       terms: count('leading'),
       relists: count('listing'),

@@ -46,7 +46,7 @@ export async function startWatcher(
       log: createLogger({ write: (line) => logs.push(JSON.parse(line)) }),
       senderFor: (name) => async (batch) => {
         if (queue.refusing.has(name)) throw new Error('the queue refuses');
-        messages.push(...batch);
+        messages.push(...batch.flatMap((message) => message.parts ?? message));
         return new Map();
       },
       ...options,

@@ -25,7 +25,8 @@ async function startPair(lane: HookSpec['lane']) {
   const calls: (() => void)[] = [];
   const senderFor = (name: 'slow' | 'free') => async (batch: readonly Message[]) => {
     if (name === 'slow') await new Promise<void>((accept) => calls.push(accept));
-    received[name].push(...batch.map(({ body }) => JSON.parse(body).data.object.data.round));
+    const events = batch.flatMap(({ body }) => JSON.parse(body));
+    received[name].push(...events.map(({ data }) => data.object.data.round));
     return new Map();
   };
   const functions = [functionSpec('slow', bindings(), { lane }), functionSpec('free', bindings()), ...IDLE_FUNCTIONS];
@@ -54,7 +55,7 @@ test.each<[string, HookSpec['lane'], (round: string) => string, boolean]>([
   // At the slow queue's pace, this would take a call for each event that its buffer cannot hold.
   expect(received.slow.length).toBeLessThan(ROUNDS.length / 2);
 
-  for (let left = ROUNDS.length - received.slow.length; left > 0; left--) await acceptOne();
+  while (received.slow.length < ROUNDS.length) await acceptOne();
   await expect.poll(() => received).toEqual({ slow: ROUNDS, free: ROUNDS });
 });
 

@@ -52,6 +52,63 @@ test('whichever entries fail, each lane arrives whole and in order, in batches t
   );
 });
 
+test('events share a message in order, within the limits of SQS, and one that is sent again is the same', () => {
+  const item = fc.record({
+    lane: fc.nat(2).map(String),
+    bytes: fc.integer({ min: 2, max: 100_000 }),
+    receivesInBatch: fc.option(fc.integer({ min: 5, max: 400 }), { nil: undefined }),
+  });
+  let batches = 0;
+  fc.assert(
+    fc.property(fc.array(item, { size: 'medium' }), fc.infiniteStream(fc.nat(2)), (items, dice) => {
+      const lanes = new Lanes();
+      const unsent = items.map((each, index) => ({ ...message(each.lane, index), ...each }));
+      const bodyById = new Map<string, string>();
+      const arrived: Record<string, number[]> = { 0: [], 1: [], 2: [] };
+      while (unsent.length > 0 || lanes.count > 0) {
+        unsent.splice(0, dice.next().value * 8).forEach((next) => lanes.add(next));
+        for (const sent of lanes.takeBatch()) {
+          const events: number[] = [JSON.parse(sent.body)].flat();
+          const total = (field) => events.reduce((sum, index) => sum + items[index][field], 0);
+          if (events.length > 1) {
+            batches++;
+            expect([total('bytes') < 262_144, total('receivesInBatch') <= 1000]).toEqual([true, true]);
+          }
+          // SQS takes it, and may lose its answer.
+          if (bodyById.has(sent.deduplicationId)) expect(sent.body).toBe(bodyById.get(sent.deduplicationId));
+          else arrived[sent.lane].push(...events);
+          bodyById.set(sent.deduplicationId, sent.body);
+          if (dice.next().value === 0) lanes.release(sent);
+          else lanes.acknowledge(sent);
+        }
+      }
+      for (const [lane, indexes] of Object.entries(arrived))
+        expect(indexes).toEqual([...items.keys()].filter((index) => items[index].lane === lane));
+    }),
+    seeded,
+  );
+  expect(batches).toBeGreaterThan(100);
+});
+
+test("a busy lane's events gather, and each is acknowledged", async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const [bodies, acknowledged]: [string[], number[]] = [[], []];
+  const send = async (batch: readonly Message[]) => (bodies.push(...batch.map(({ body }) => body)), new Map());
+  const buffer = new SendBuffer({ name: 'f', send, capacityBytes: 1e6, log });
+  const turns = async () => {
+    for (let turn = 0; turn < 3; turn++) await new Promise(setImmediate);
+  };
+  for (let index = 0; index < 6; index++) {
+    buffer.add({ ...message('a', index), receivesInBatch: 16, onAcknowledged: () => acknowledged.push(index) });
+    await turns();
+  }
+  expect([bodies, buffer.size]).toEqual([['0', '1', '2'], 3]);
+  vi.advanceTimersByTime(50);
+  await buffer.drained();
+  expect([bodies.at(-1), acknowledged, buffer.size]).toEqual(['[3,4,5]', [0, 1, 2, 3, 4, 5], 0]);
+});
+
 test('a burst fills its batches, and a failed entry is sent again with its id, ahead of its lane', async () => {
   const calls: string[][] = [];
   const send = async (batch: readonly Message[]) => {

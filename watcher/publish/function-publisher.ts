@@ -1,4 +1,5 @@
 import { matchBinding } from '../../core/contract/binding-types.ts';
+import { receivesInBatch } from '../../core/contract/event-batch.ts';
 import type { HooklineEvent, AwsEvent } from '../../core/contract/event.ts';
 import { functionRevision } from '../../core/contract/function-revision.ts';
 import { hasInbox, type InboxMessage } from '../../core/contract/inbox.ts';
@@ -101,7 +102,8 @@ export class FunctionPublisher implements EventQueue {
       counts.sent++;
       acknowledge?.();
     };
-    this.buffer.add({ ...message, revision: this.#revision, onAcknowledged });
+    const receives = message.attachment ? undefined : receivesInBatch(event, this.spec);
+    this.buffer.add({ ...message, revision: this.#revision, receivesInBatch: receives, onAcknowledged });
   }
 
   #received(message: InboxMessage, onSafe: () => void): void {

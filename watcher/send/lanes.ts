@@ -1,3 +1,4 @@
+import { batchLength, batchOf } from './event-batches.ts';
 import { MAX_BATCH_LENGTH, type Message } from './message.ts';
 
 /** SQS takes 1 MiB, attributes included. */
@@ -11,18 +12,20 @@ export class Lanes {
   readonly #byLane = new Map<string, Message[]>();
   /** Lanes with a message to offer, longest waiting first. */
   readonly #ready = new Set<string>();
+  /** Lanes whose first message has failed. SQS may have it even so, and would drop a longer one with its id. */
+  readonly #resending = new Set<string>();
 
   /** How many lanes have a message that is not acknowledged. */
   get count(): number {
     return this.#byLane.size;
   }
 
-  /** Whether a batch taken now would have room left, while no lane in it has a message waiting behind. */
-  get couldGather(): boolean {
-    const { size } = this.#ready;
-    return (
-      size > 0 && size < MAX_BATCH_LENGTH && [...this.#ready].every((lane) => this.#byLane.get(lane)!.length === 1)
-    );
+  /** What a call made now would have room for. Nothing, if it would be full, or would leave a lane's message behind. */
+  get roomFor(): 'messages' | 'events' | undefined {
+    if (this.#ready.size === 0 || this.#ready.size >= MAX_BATCH_LENGTH) return undefined;
+    const lanes = [...this.#ready].map((lane) => ({ all: this.#byLane.get(lane)!.length, fit: this.#fitting(lane) }));
+    if (lanes.some(({ all, fit }) => all > Math.max(fit, 1))) return undefined;
+    return lanes.every(({ fit }) => fit > 0) ? 'events' : 'messages';
   }
 
   add(message: Message): void {
@@ -39,10 +42,13 @@ export class Lanes {
     const batch: Message[] = [];
     let bytes = 0;
     for (const lane of this.#ready) {
-      const first = this.#byLane.get(lane)![0]!;
-      bytes += first.bytes;
-      if (batch.length === MAX_BATCH_LENGTH || (bytes > MAX_BATCH_BYTES && batch.length > 0)) break;
-      batch.push(first);
+      if (batch.length === MAX_BATCH_LENGTH) break;
+      const waiting = this.#byLane.get(lane)!;
+      const fitting = this.#fitting(lane);
+      if (fitting > 1) waiting.splice(0, fitting, batchOf(waiting.slice(0, fitting)));
+      bytes += waiting[0]!.bytes;
+      if (bytes > MAX_BATCH_BYTES && batch.length > 0) break;
+      batch.push(waiting[0]!);
       this.#ready.delete(lane);
     }
     return batch;
@@ -52,12 +58,18 @@ export class Lanes {
   acknowledge({ lane }: Message): void {
     const waiting = this.#byLane.get(lane)!;
     waiting.shift();
+    this.#resending.delete(lane);
     if (waiting.length > 0) this.#ready.add(lane);
     else this.#byLane.delete(lane);
   }
 
   /** The send failed, so the same message is offered again. */
   release({ lane }: Message): void {
+    this.#resending.add(lane);
     this.#ready.add(lane);
+  }
+
+  #fitting(lane: string): number {
+    return this.#resending.has(lane) ? 0 : batchLength(this.#byLane.get(lane)!);
   }
 }

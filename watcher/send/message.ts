@@ -5,7 +5,7 @@ import type { StoredObject } from '../../core/kube/objects.ts';
 import { dataWithoutPayload } from '../events.ts';
 import { jsonOf } from '../watch/lazy-object.ts';
 
-/** An event, ready to send. */
+/** An event, or a batch of them, ready to send. */
 export interface Message {
   readonly lane: string;
   readonly body: string;
@@ -17,12 +17,16 @@ export interface Message {
   readonly onAcknowledged?: (() => void) | undefined;
   /** Must be in the bucket before the message is sent. */
   readonly attachment?: { readonly key: string; readonly json: string };
+  /** Set if it may share a message with the events beside it in its lane: the most receives that it can use. */
+  readonly receivesInBatch?: number | undefined;
+  /** If it is a batch of events, the messages that it was made of. */
+  readonly parts?: readonly Message[];
 }
 
 /** The most messages that SQS sends, receives or deletes in one call. */
 export const MAX_BATCH_LENGTH = 10;
 /** A quarter of what SQS takes, which leaves room in a batch, and for a dead letter's error. */
-const MAX_INLINE_BYTES = 256 * 1024;
+export const MAX_INLINE_BYTES = 256 * 1024;
 
 export function packEvent(
   event: HooklineEvent,

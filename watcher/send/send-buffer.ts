@@ -8,9 +8,10 @@ import { Lanes } from './lanes.ts';
 import type { Message } from './message.ts';
 
 const MAX_CALLS = 8;
-/** Part-filled batches go at once until this many have come close together, and then one per interval. */
-const PROMPT_BATCHES = 10;
-const GATHER_MS = 25;
+/** Part-filled calls go at once until they are this far ahead of one per interval. */
+const PROMPT_MS = 250;
+/** Gathering a lane's events is worth a longer interval, since each spares the function a receive and a delete. */
+const GATHER_MS = { messages: 25, events: 100 };
 const FIRST_WAIT_MS = 100;
 const MAX_WAIT_MS = 5000;
 
@@ -116,11 +117,12 @@ export class SendBuffer {
 
   /** Under load a request costs far more than an event, so a part-filled batch waits briefly for more. */
   #gathers(): boolean {
-    if (this.#full || !this.#lanes.couldGather) return false;
+    const roomFor = this.#full ? undefined : this.#lanes.roomFor;
+    if (!roomFor) return false;
     const now = performance.now();
-    const waitMs = this.#pacedUntil - PROMPT_BATCHES * GATHER_MS - now;
+    const waitMs = this.#pacedUntil - PROMPT_MS - now;
     if (waitMs <= 0) {
-      this.#pacedUntil = Math.max(this.#pacedUntil, now) + GATHER_MS;
+      this.#pacedUntil = Math.max(this.#pacedUntil, now) + GATHER_MS[roomFor];
       return false;
     }
     if (this.#isGathering) return true;
@@ -166,11 +168,13 @@ export class SendBuffer {
     this.#unanswered.delete(message);
     this.#failureCounts.delete(message);
     if (this.#failureCounts.size === 0) this.failures.clear();
-    message.onAcknowledged?.();
-
-    this.#heldBytes -= weightOf(message);
+    for (const part of message.parts ?? [message]) {
+      part.onAcknowledged?.();
+      this.#heldBytes -= weightOf(part);
+      this.#size--;
+    }
     if (this.#heldBytes <= this.#options.capacityBytes) this.#full = void this.#full?.makeRoom();
-    if (--this.#size === 0) this.#empty = void this.#empty?.open();
+    if (this.#size === 0) this.#empty = void this.#empty?.open();
   }
 }
 

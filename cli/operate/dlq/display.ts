@@ -30,7 +30,8 @@ export function letterTable(letters: readonly Letter[]): string {
     const reason =
       error.message.length > MAX_ERROR_LENGTH ? `${error.message.slice(0, MAX_ERROR_LENGTH)}…` : error.message;
     const age = ageText(secondsSince(time));
-    return [shortId(letter), age, hook ?? letter.function, type?.split('.').at(-1), object, attempts, reason];
+    const about = letter.events ? `${object} and ${letter.events - 1} more` : object;
+    return [shortId(letter), age, hook ?? letter.function, type?.split('.').at(-1), about, attempts, reason];
   });
   return table([['ID', 'AGE', 'HOOK', 'EVENT', 'OBJECT', 'ATTEMPTS', 'ERROR'], ...rows]);
 }
@@ -45,6 +46,7 @@ export function letterText(letter: ShownLetter, functionLog: string | undefined)
     type,
     object,
     'event id': eventId,
+    events: letter.events && `${letter.events} in one message, of which this is the first`,
     attempts,
     cause: `${cause} (${CAUSES[cause]})`,
     finalizer: finalizer && `${finalizer} holds the object until this is redriven or dropped`,

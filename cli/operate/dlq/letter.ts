@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Message } from '@aws-sdk/client-sqs';
 import { queueNameOf } from '../../../core/aws/queue-depth.ts';
 import { ERROR_ATTRIBUTE, FAILURE_ATTRIBUTE, failureSchema, type Failure } from '../../../core/contract/dead-letter.ts';
+import { eventsInBatch } from '../../../core/contract/event-batch.ts';
 import { EventType } from '../../../core/contract/event.ts';
 import type { Manifest } from '../../../core/contract/manifest.ts';
 import { readStored } from '../../../core/lib/stored-json.ts';
@@ -32,6 +33,8 @@ export interface Letter {
   /** `Kind/name` or `Kind/namespace/name`. */
   readonly object?: string;
   readonly eventId?: string;
+  /** Set if it is a whole batch of events. The other fields then describe the first. */
+  readonly events?: number;
   readonly lane: string;
   /** The finalizer that stays on the object while this letter exists. */
   readonly finalizer?: string;
@@ -64,7 +67,8 @@ const eventSchema = z.object({
 export function letterOf(message: Message, deployed: Deployed): Letter {
   const origin = originOf(message);
   const failure = readStored(failureSchema, attributeOf(message, FAILURE_ATTRIBUTE));
-  const event = readStored(eventSchema, message.Body) ?? {};
+  const batch = eventsInBatch(message.Body ?? '');
+  const event = readStored(eventSchema, batch?.[0] ?? message.Body) ?? {};
   return {
     id: origin.id,
     time: origin.time,
@@ -74,6 +78,7 @@ export function letterOf(message: Message, deployed: Deployed): Letter {
     type: event.type,
     object: event.subject,
     eventId: event.id,
+    ...(batch && { events: batch.length }),
     lane: failure?.lane || (event.partitionkey ?? origin.lane),
     // The binding's other events name it too, but only a deletion, or a controller's `finalize`, releases it.
     finalizer: event.type === EventType.deleted || failure?.isFinalizing ? event.finalizer : undefined,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { clusterWriteSchema, type ClusterWrite } from '../../../core/contract/cluster-write.ts';
-import { MORE_WRITES, RUN_FINISHED, RUN_UNREPORTED } from '../../../core/contract/log-messages.ts';
+import { COMBINED_RUN_FAILED, MORE_WRITES, RUN_FINISHED, RUN_UNREPORTED } from '../../../core/contract/log-messages.ts';
 import { REVIEW_FINISHED } from '../../../core/contract/review.ts';
 import type { LogRecord } from '../../../core/lib/log.ts';
 import { mayMean } from '../object-name.ts';
@@ -8,7 +8,7 @@ import { objectOf } from './read.ts';
 
 const text = z.string().optional();
 const lineSchema = z.object({
-  msg: z.enum([RUN_FINISHED, REVIEW_FINISHED, MORE_WRITES, RUN_UNREPORTED]),
+  msg: z.enum([RUN_FINISHED, REVIEW_FINISHED, MORE_WRITES, RUN_UNREPORTED, COMBINED_RUN_FAILED]),
   time: z.iso.datetime(),
   function: z.string(),
   hook: text,

@@ -11,7 +11,7 @@ import { ConfigReader } from './config-reader.ts';
 import { imageFaults } from './executable-settings.ts';
 import { bundleFilesOf, fileTreeOf } from './file-tree.ts';
 import { classify, hookName, isOutsideRevision, isRbacFile } from './find-hooks.ts';
-import { hookSpecOf, rulesToRead, type LoadedHook } from './hook-spec.ts';
+import { hookSpecOf, laneWarnings, rulesToRead, type LoadedHook } from './hook-spec.ts';
 import { parseConfig } from './parse-config.ts';
 import { missingSources, portabilityWarnings } from './portability.ts';
 import { rulesInFiles } from './rbac-files.ts';
@@ -53,15 +53,15 @@ export async function compileHooks(context: BuildContext<HooksSettings>): Promis
     rules: [...(section.rules ?? []), ...rbac!.rules, ...bindings.flatMap(rulesToRead)],
     hooks: hookSpecs,
   };
-  const details = loaded.map(({ source, config, settings: { env, awsCredentials } }) => {
-    return [hookName(source), { ...config, env, awsCredentials }] as const;
+  const details = loaded.map(({ source, config, settings: { env, awsCredentials, combinesContexts } }) => {
+    return [hookName(source), { ...config, env, awsCredentials, combinesContexts }] as const;
   });
   const catalog: Catalog = { ...tree.layout, hooks: Object.fromEntries(details) };
   const target = { section: HOOKS, settings: section, has: (path: string) => tree.files.has(path) };
   const warnings = [
     ...classified.warnings,
     ...rbac!.warnings,
-    ...loaded.flatMap((hook) => hook.warnings),
+    ...loaded.flatMap((hook) => [...hook.warnings, ...laneWarnings(hook)]),
     ...own.flatMap((file) => portabilityWarnings(file, hooks.includes(file), target)),
     ...own.flatMap((file) => missingSources(file, target)),
   ];

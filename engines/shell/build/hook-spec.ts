@@ -1,3 +1,4 @@
+import type { Fault } from '../../../compiler/faults.ts';
 import { MAX_ATTEMPTS } from '../../../compiler/schemas/settings.ts';
 import { watchRights } from '../../../core/contract/binding-rights.ts';
 import { MAX_LAMBDA_SECONDS } from '../../../core/contract/delivery-settings.ts';
@@ -22,16 +23,30 @@ export function hookSpecOf({ source, config, settings }: LoadedHook, libraries: 
   const startup: Binding[] = onStartup === undefined ? [] : [{ type: 'startup', name: STARTUP_KEY }];
   // For a long wait the event goes back to the queue, which uses up an attempt. A short wait lengthens the run.
   const waitsInQueue = rate !== undefined && rate.intervalMs > MAX_PAUSE_SECONDS * 1000;
+  const name = hookName(source);
+  const byObject = settings.lane === 'object';
+  // A group's runs all act on the same snapshots, so they must not overlap.
+  const laned = bindings.map((each) => (byObject && each.group ? { ...each, queue: each.queue ?? name } : each));
+  const declared = JSON.stringify([config, settings.env, ...(byObject ? [settings.lane] : [])]);
   const spec: HookSpec = {
-    name: hookName(source),
+    name,
     file: source.file,
-    revision: hashOf(source.content.toString('latin1'), libraries, JSON.stringify([config, settings.env])).slice(0, 16),
-    lane: 'single',
+    revision: hashOf(source.content.toString('latin1'), libraries, declared).slice(0, 16),
+    lane: settings.lane,
+    ...(byObject && { lanePrefix: `hook/${name}/` }),
     timeoutSeconds: withMargin(settings.timeoutSeconds, rate ? MAX_PAUSE_SECONDS : 0),
     retry: { ...settings.retry, attempts: Math.min(settings.retry.attempts + Number(waitsInQueue), MAX_ATTEMPTS) },
-    bindings: [...startup, ...bindings.flatMap(manifestBindings)],
+    bindings: [...startup, ...laned.flatMap(manifestBindings)],
   };
   return withWebhooks(spec, config);
+}
+
+export function laneWarnings({ source, config, settings }: LoadedHook): Fault[] {
+  const queued = config.bindings.filter(({ type, queue }) => settings.lane === 'object' && type === 'watch' && queue);
+  return queued.map(({ name, queue }) => ({
+    file: source.file,
+    message: `the binding "${name}" stays in the queue "${queue}" in spite of lane: 'object'. Remove its queue to give each object a lane`,
+  }));
 }
 
 /** Adds a hook's webhooks to its spec. Its timeout becomes Lambda's, and so must not end before the API server's. */

@@ -27,6 +27,8 @@ const hookShape = {
   retry: fields({ ...retryShape, attempts: attemptsSchema.optional() }).optional(),
   env: executableShape.env,
   awsCredentials: executableShape.awsCredentials,
+  lane: z.enum(['object', 'single']).optional(),
+  combineContexts: z.boolean().optional(),
 };
 
 export const hooksConfigSchema = checkingPlacement(
@@ -42,7 +44,8 @@ export const hooksConfigSchema = checkingPlacement(
 );
 
 export type HooksSettings = z.output<typeof hooksConfigSchema>;
-export type HookSettings = Pick<HookSpec, 'timeoutSeconds' | 'retry'> & Pick<HookDetails, 'env' | 'awsCredentials'>;
+export type HookSettings = Pick<HookSpec, 'timeoutSeconds' | 'retry' | 'lane'> &
+  Pick<HookDetails, 'env' | 'awsCredentials' | 'combinesContexts'>;
 
 /** A hook's override wins over the settings for all hooks, and those over the project's defaults. */
 export function settingsOf(name: string, all: HooksSettings, defaults: Settings): HookSettings {
@@ -55,5 +58,7 @@ export function settingsOf(name: string, all: HooksSettings, defaults: Settings)
     retry: retryPolicyOf([...layers, defaults.retry], isForever ? FOREVER_MAX_DELAY : undefined),
     env: { ...all.env, ...own.env },
     awsCredentials: own.awsCredentials ?? all.awsCredentials ?? false,
+    lane: own.lane ?? all.lane ?? 'single',
+    combinesContexts: own.combineContexts ?? all.combineContexts,
   };
 }

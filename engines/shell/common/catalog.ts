@@ -27,6 +27,7 @@ export interface Layout {
 export interface HookDetails extends HookConfig {
   readonly env: Readonly<Record<string, string>>;
   readonly awsCredentials: boolean;
+  readonly combinesContexts?: boolean | undefined;
 }
 
 /** What a hook prints for `--config`, in one form for both versions. */

@@ -19,7 +19,7 @@ const V1_EVENTS = { [EventType.added]: 'Added', [EventType.modified]: 'Modified'
 
 const isResourceEvent = (event: HooklineEvent): event is ResourceEvent => event.type in V1_EVENTS;
 
-/** The one element of the array in `$BINDING_CONTEXT_PATH`. `own` is absent at startup. */
+/** An element of the array in `$BINDING_CONTEXT_PATH`. `own` is absent at startup. */
 export async function bindingContext(
   event: HooklineEvent,
   own: HookBinding | undefined,

@@ -1,4 +1,3 @@
-import { exactJson } from '../../../core/lib/exact-json.ts';
 import { dirname, join } from 'node:path';
 import { EventType } from '../../../core/contract/event.ts';
 import { fieldManagerOf } from '../../../core/contract/field-manager.ts';
@@ -7,7 +6,7 @@ import { writeToStdout } from '../../../core/lib/log.ts';
 import type { Run } from '../../../runtime/runner.ts';
 import { explainFailure } from './explain.ts';
 import { metricLines, parseMetrics } from './metrics-file.ts';
-import { applyAfterFailure, applyOperations } from './operations.ts';
+import { applyAfterFailure, applyOperations, type Writer } from './operations.ts';
 import { HookOutput } from './output.ts';
 import { parseOperations } from './patch-file.ts';
 import { failureText, runProgram, type ProgramContext } from './program.ts';
@@ -26,14 +25,19 @@ export class HookFailure extends Error {
   override readonly name = 'HookFailure';
 }
 
-/** Runs the hook in a folder of its own, and acts on the files that it wrote. */
-export function invokeHook(run: Run, context: object, site: ProgramContext): Promise<void> {
+/** Runs the hook in a folder of its own, and acts on the files that it wrote. `contexts` is their JSON. */
+export function invokeHook(
+  run: Run,
+  contexts: string,
+  site: ProgramContext,
+  onWrite: Writer['onWrite'],
+): Promise<void> {
   const { workspace, services, log } = site;
   const { signal } = run.context;
-  const writer = { fieldManager: fieldManagerOf(run.hook.name), signal };
+  const writer = { fieldManager: fieldManagerOf(run.hook.name), signal, onWrite };
   const file = join(workspace.root, HOOKS, run.hook.name);
   const output = new HookOutput(log, services.mask.apply);
-  const inputs = { BINDING_CONTEXT_PATH: exactJson([context]) };
+  const inputs = { BINDING_CONTEXT_PATH: contexts };
   const program = { file, args: [], cwd: dirname(file), files: HOOK_FILES, inputs, signal, onOutput: output.write };
   const classes = run.event.type === EventType.runRequested ? run.event.data.classes : undefined;
   const env = { ...site.env, ...(classes && { HOOKLINE_CLASSES: classes.join(',') }) };

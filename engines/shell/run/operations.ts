@@ -16,9 +16,11 @@ import { parseOperations, type Operation } from './patch-file.ts';
 type Cluster = Pick<Services, 'transport' | 'discovery' | 'mask' | 'functionName'>;
 type Having<Field extends string> = Extract<Operation, Record<Field, unknown>>;
 
-interface Writer {
+export interface Writer {
   readonly fieldManager: string;
   readonly signal: AbortSignal;
+  /** Called before each operation. */
+  readonly onWrite?: ((resource: ApiResource, name: string | undefined) => void) | undefined;
 }
 
 interface Target {
@@ -40,7 +42,7 @@ const PAUSES_MS = [0, 10, 50, 250];
 export async function applyOperations(
   operations: readonly Operation[],
   cluster: Cluster,
-  { fieldManager, signal }: Writer,
+  { fieldManager, signal, onWrite }: Writer,
 ): Promise<void> {
   const failures: string[] = [];
   let cause: unknown;
@@ -50,6 +52,7 @@ export async function applyOperations(
     const ref = { apiVersion: apiVersion ?? '', kind, namespace: place.namespace || undefined, name: name ?? '' };
     try {
       const resource = await cluster.discovery.resolveIn({ ...ref, loose: true }, ref.namespace, signal);
+      onWrite?.(resource, name || undefined);
       const send = async (request: KubeRequest): Promise<StoredObject> => {
         cluster.mask.learn(resource, request.body);
         const query = request.method && request.method !== 'DELETE' ? { fieldManager } : {};

@@ -1,4 +1,4 @@
-import { realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { KUBECTL_FIELD_MANAGER } from '../../../core/contract/kubectl-manager.ts';
 import { findProgram, pathDirs } from '../../../core/process/programs.ts';
@@ -7,12 +7,15 @@ import type { Workspace } from '../common/workspace.ts';
 /** The kubectl of k3s, snap or mise is a link to a program that goes by its name to know what to be. */
 const mayRename = (kubectl: string): boolean => basename(realpathSync(kubectl)).startsWith('kubectl');
 
+const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+const writeFlagOf = ({ dir }: Workspace): string => join(dir, 'kubectl-wrote');
+
 /**
  * The verbs get the flag before any `--`. `scale` has no such flag, and goes by the program's name. A server-side apply
  * gets it at most if it forces conflicts, since it would otherwise conflict with what it once applied as `kubectl`.
  */
-const wrapperOf = (kubectl: string, signsApplies: boolean): string => `#!/usr/bin/env bash
-kubectl='${kubectl.replaceAll("'", `'\\''`)}'
+const wrapperOf = (kubectl: string, writeFlag: string, signsApplies: boolean): string => `#!/usr/bin/env bash
+kubectl=${quoted(kubectl)}
 words=() at=0 skip= named= serverSide= forced=
 for arg; do
   [[ $arg == -- ]] && break
@@ -28,6 +31,10 @@ for arg; do
     *) words+=("$arg") ;;
   esac
 done
+case \${words[0]} in
+  get | describe | logs | top | explain | version | api-resources | api-versions) ;;
+  *) : >${quoted(writeFlag)} ;;
+esac
 [[ $named || ($serverSide && ! $forced) || \${words[1]} == *-last-applied ]] && words=()
 case \${words[0]} in
   annotate | apply | label | patch | replace | set) set -- "\${@:1:at}" --field-manager=${KUBECTL_FIELD_MANAGER} "\${@:at+1}" ;;
@@ -48,5 +55,14 @@ export function signKubectl(workspace: Workspace, env: NodeJS.ProcessEnv, { sign
   signed.add(workspace);
   const kubectl = findProgram('kubectl', [...pathDirs({ ...process.env, ...env }), ...workspace.toolDirs]);
   if (!kubectl || !findProgram('bash')) return;
-  writeFileSync(join(workspace.interpreterDir, 'kubectl'), wrapperOf(kubectl, signsApplies), { mode: 0o755 });
+  writeFileSync(join(workspace.interpreterDir, 'kubectl'), wrapperOf(kubectl, writeFlagOf(workspace), signsApplies), {
+    mode: 0o755,
+  });
+}
+
+/** Whether the workspace's kubectl may have changed the cluster since this was last asked. */
+export function hasKubectlWritten(workspace: Workspace): boolean {
+  if (!existsSync(writeFlagOf(workspace))) return false;
+  rmSync(writeFlagOf(workspace));
+  return true;
 }

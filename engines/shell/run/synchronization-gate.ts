@@ -1,0 +1,54 @@
+// With a lane for each object, no lane keeps a binding's events behind its Synchronization. Were they to overlap, the
+// Synchronization could end by acting on an older state than an event's.
+import { EventType } from '../../../core/contract/event.ts';
+import { RequeueError } from '../../../runtime/revision-check.ts';
+import type { Run } from '../../../runtime/runner.ts';
+import { markerKey, type Markers } from '../../../runtime/services/markers.ts';
+import { withTimeLimit } from '../../../runtime/time-limit.ts';
+
+/** A Synchronization that has not begun by then may never come, as when its dead letter was dropped. */
+const BEGIN_WITHIN_MS = 120_000;
+const MARKER_LIMIT_MS = 3000;
+
+/** Holds a binding's events back until its Synchronization is over. A marker says until when they must wait. */
+export class SynchronizationGate {
+  readonly #markers: Markers;
+  readonly #passed = new Set<string>();
+
+  constructor(markers: Markers) {
+    this.#markers = markers;
+  }
+
+  async pass(run: Run, work: () => Promise<void>): Promise<void> {
+    const { hook, binding, event, context } = run;
+    const hasLanePerObject = hook.lane === 'object' && binding.queue === undefined;
+    if (!hasLanePerObject || binding.type !== 'watch' || binding.existing !== 'synchronized') return work();
+    const key = markerKey('synchronization', hook.name, hook.revision, binding.name);
+
+    if (event.type !== EventType.synchronized) return this.#awaitTurn(key, run).then(work);
+    // Unless the run ends it, the wait lasts until the next attempt is overdue, as after a crash or a cancelled retry.
+    await this.#write(key, Date.now() + (hook.timeoutSeconds + hook.retry.maxDelaySeconds) * 1000 + BEGIN_WITHIN_MS);
+    try {
+      await work();
+    } catch (error) {
+      if (context.attempt >= hook.retry.attempts || binding.allowFailure) await this.#write(key, Date.now());
+      throw error;
+    }
+    await this.#write(key, Date.now());
+  }
+
+  async #awaitTurn(key: string, { sentAt }: Run): Promise<void> {
+    if (this.#passed.has(key)) return;
+    const read = withTimeLimit(MARKER_LIMIT_MS, (signal) => this.#markers.read(key, signal));
+    const marked = await read.catch(() => undefined);
+    if (Date.now() < (marked || sentAt + BEGIN_WITHIN_MS))
+      throw new RequeueError("The event waits for its binding's Synchronization");
+    if (marked === 0) await this.#write(key, Date.now());
+    this.#passed.add(key);
+  }
+
+  /** Every wait ends by itself, so a failure to write need not fail the run. */
+  #write(key: string, time: number): Promise<void> {
+    return withTimeLimit(MARKER_LIMIT_MS, (signal) => this.#markers.write(key, time, signal)).catch(() => {});
+  }
+}
