@@ -160,6 +160,36 @@ test('nothing is received beyond maxConcurrency, and a stop hands back what was 
   expect((await emulator.sqs.send(receive)).Messages).toHaveLength(5);
 });
 
+test('busy lanes are received side by side, and a quiet queue has one receive waiting', async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { sent, send, runs } = await startFunction(onTestFinished, { maxConcurrency: 8 });
+  const receives = { now: 0, most: 0 };
+  sent.mockImplementation(async (command) => {
+    if (!(command instanceof ReceiveMessageCommand)) return emulator.sqs.send(command);
+    receives.most = Math.max(receives.most, ++receives.now);
+    return emulator.sqs.send(command).finally(() => receives.now--);
+  });
+  const lanes = Array.from({ length: 20 }, (_, index) => `lane-${index}`);
+  await send('hang', 'first');
+  await expect.poll(runs).toHaveLength(1);
+  expect(receives.most).toBe(1);
+  await Promise.all(lanes.map((lane) => send(lane, lane)));
+  await expect
+    .poll(() =>
+      runs()
+        .map(({ body }) => body)
+        .sort(),
+    )
+    .toEqual(['hang', ...lanes].sort());
+  expect(receives.most).toBeOneOf([2, 3, 4, 5]);
+  await expect.poll(() => receives.now).toBe(1);
+  const calls = sent.mock.calls.length;
+  await expect.poll(() => sent.mock.calls.length).toBeGreaterThan(calls);
+  expect(receives.now).toBe(1);
+});
+
 test('new code takes the next event, while a running one keeps its process and its folder', async ({
   expect,
   onTestFinished,

@@ -12,6 +12,10 @@ import { keepHidden } from './keep-hidden.ts';
 import { reportsSuccess, sqsEventOf, type SqsEvent } from './sqs-event.ts';
 
 const PAUSE_AFTER_FAILURE_MS = 1000;
+/** As many as Lambda starts with. One receive for several messages would not do: it may bring several of one lane. */
+const MAX_RECEIVERS = 5;
+
+const laneOf = ({ Attributes }: Message): string | undefined => Attributes?.MessageGroupId;
 
 type Result = 'done' | 'failed' | 'interrupted';
 
@@ -31,15 +35,25 @@ export interface PollerOptions {
 
 /**
  * Does what Lambda's event source mapping does, with a batch size of 1 and partial batch responses.
+ * It adds receivers while several lanes are busy. Each but the last ends when it finds the queue empty.
  * The returned function stops receiving, and resolves when every received message has been deleted or returned.
  */
 export function startPoller(options: PollerOptions): () => Promise<void> {
   const { sqs, queueUrl: QueueUrl, waitSeconds, reserve, invoke, log } = options;
   const stopping = new AbortController();
-  const deliveries = new Set<Promise<void>>();
+  /** The loops that receive, and the deliveries. */
+  const tasks = new Set<Promise<void>>();
+  const inHand = new Set<Message>();
+  let receivers = 0;
   let lastFailure: string | undefined;
 
+  function track(task: Promise<void>): void {
+    tasks.add(task);
+    void task.then(() => tasks.delete(task));
+  }
+
   async function poll(): Promise<void> {
+    receivers++;
     // The slot is reserved first, because a received message that waited for one would use up its visibility timeout.
     for (let release; (release = await reserve(stopping.signal));) {
       const holdSeconds = options.holdSeconds();
@@ -48,12 +62,14 @@ export function startPoller(options: PollerOptions): () => Promise<void> {
       const message = await receive(holdSeconds);
       if (!message) {
         release();
+        if (receivers > 1) break;
         continue;
       }
-      const delivery = deliver(message, receivedAt, holdSeconds).finally(release);
-      deliveries.add(delivery);
-      void delivery.then(() => deliveries.delete(delivery));
+      inHand.add(message);
+      track(deliver(message, receivedAt, holdSeconds, release).finally(() => inHand.delete(message)));
+      if (receivers < MAX_RECEIVERS && [...inHand].some((other) => laneOf(other) !== laneOf(message))) track(poll());
     }
+    receivers--;
   }
 
   /** Never cancelled: the queue would still hand a message to the abandoned call, and hide it from everyone else. */
@@ -79,7 +95,12 @@ export function startPoller(options: PollerOptions): () => Promise<void> {
     }
   }
 
-  async function deliver(message: Message, receivedAt: number, seconds: number | undefined): Promise<void> {
+  async function deliver(
+    message: Message,
+    receivedAt: number,
+    seconds: number | undefined,
+    release: () => void,
+  ): Promise<void> {
     const { ReceiptHandle, MessageId: messageId } = message;
     const hideFor = (VisibilityTimeout: number): Promise<unknown> =>
       sqs.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout }));
@@ -88,7 +109,8 @@ export function startPoller(options: PollerOptions): () => Promise<void> {
     try {
       const hold =
         seconds === undefined ? undefined : keepHidden({ receivedAt, seconds, renew: () => hideFor(seconds), onError });
-      const result = await run(message, receivedAt, hold?.lost);
+      // The next receive need not wait for the delete, since SQS holds back the lane until then.
+      const result = await run(message, receivedAt, hold?.lost).finally(release);
       await hold?.release();
       if (result === 'done') await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
       if (result === 'interrupted') await hideFor(0);
@@ -111,10 +133,9 @@ export function startPoller(options: PollerOptions): () => Promise<void> {
     }
   }
 
-  const polling = poll();
+  track(poll());
   return async () => {
     stopping.abort();
-    await polling;
-    await Promise.all(deliveries);
+    while (tasks.size > 0) await Promise.all(tasks);
   };
 }
