@@ -8,14 +8,16 @@ import { messageOf } from '../core/lib/errors.ts';
 import { writeFiles } from '../core/lib/files.ts';
 import { FaultList, ProjectError, type Fault } from './faults.ts';
 import { API_ENTRY, bundleRuntime } from './programs.ts';
+import { RebuildCache } from './rebuild-cache.ts';
 import { isRecord } from './schemas/parts.ts';
+import { Stamper } from './stamps.ts';
 import { bundleUserCode, codeFiles, type UserCode } from './user-code.ts';
 
 /** Lambda gives a function's start-up 10 s as well. */
 const IMPORT_LIMIT_SECONDS = 10;
 const MOVE_IT = 'the build imports this file, so keep work inside run()';
 
-type Answer = { exported: unknown; resources: unknown[] } | { error: string; stack: string };
+type Answer = { exported: unknown; resources: object[] } | { error: string; stack: string };
 
 /** One of the user's TypeScript files. */
 export interface LoadedFile extends UserCode {
@@ -24,7 +26,7 @@ export interface LoadedFile extends UserCode {
   /** The default export as plain data, with `{ $opaque: 'function' | 'schema' | 'other' }` for what is no data. */
   readonly exported: Record<string, unknown>;
   /** What it passed to `defineResource` for each kind that it names, with JSON Schemas for the zod ones. */
-  readonly resources: readonly unknown[];
+  readonly resources: readonly object[];
 }
 
 /** Bundles users' files and imports each in a thread of its own, so that none can hang, exit or print into the build. */
@@ -39,10 +41,13 @@ export interface CodeLoader {
 export async function withCodeLoader<Result>(
   projectDir: string,
   work: (loader: CodeLoader) => Promise<Result>,
+  { loads }: RebuildCache = new RebuildCache(),
 ): Promise<Result> {
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'hookline-build-')));
   const limit = pLimit(availableParallelism());
   const warnings = new FaultList();
+  const stamper = new Stamper();
+  const asked = new Set<string>();
   let count = 0;
 
   const apiWrites = new Map<string, Promise<void>>();
@@ -66,8 +71,24 @@ export async function withCodeLoader<Result>(
   }
 
   async function load(file: string, expected: string): Promise<LoadedFile> {
-    let userCode = await bundleUserCode(projectDir, file);
+    asked.add(file);
+    const last = loads.get(file);
+    if (last?.stamps && stamper.areCurrent(last.stamps)) {
+      warnings.add(last.loaded.warnings);
+      return last.loaded;
+    }
+    const userCode = await bundleUserCode(projectDir, file);
     warnings.add(userCode.warnings);
+    const { sources, code } = userCode;
+    const stamps = sources && stamper.take(sources);
+    // The same code has the same exports, and an import costs far more than a bundle.
+    const isSameCode = sources && last?.loaded.sources && last.loaded.code === code;
+    const loaded = isSameCode ? { ...last.loaded, ...userCode } : await importFile(file, userCode, expected);
+    loads.set(file, { loaded, stamps });
+    return loaded;
+  }
+
+  async function importFile(file: string, userCode: UserCode, expected: string): Promise<LoadedFile> {
     let answer = await importCode(userCode);
     // Only loading shows some of what needs a bundler, such as an import by name that Node cannot find in CommonJS.
     if ('error' in answer && userCode.fallback) {
@@ -85,7 +106,12 @@ export async function withCodeLoader<Result>(
   }
 
   try {
-    return await work({ load: (file, expected) => limit(load, file, expected), warnings: () => warnings.sorted() });
+    const result = await work({
+      load: (file, expected) => limit(load, file, expected),
+      warnings: () => warnings.sorted(),
+    });
+    for (const file of loads.keys()) if (!asked.has(file)) loads.delete(file);
+    return result;
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -5,6 +5,7 @@ import type { BuildFailure, BuildOptions, Message, Metafile, Plugin } from 'esbu
 import { USER_CODE_FILE } from '../core/contract/file-names.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import { decodeText } from '../core/lib/text.ts';
+import { sourcesOf } from './bundle-sources.ts';
 import { bundle, PACKAGE_ROOT } from './bundler.ts';
 import { ProjectError, type Fault } from './faults.ts';
 import { importWarnings, packageOf } from './imports.ts';
@@ -22,6 +23,8 @@ export interface UserCode {
   readonly fallback?: UserCode['shipped'];
   /** Absolute paths of the user's own files in it. */
   readonly inputs: readonly string[];
+  /** The paths at which a change could change it. Undefined if they are not all known. */
+  readonly sources: readonly string[] | undefined;
   readonly warnings: readonly Fault[];
 }
 
@@ -62,6 +65,8 @@ export async function bundleUserCode(projectDir: string, file: string): Promise<
     shipped: split ?? bundled,
     ...(canFallBack && { fallback: bundled }),
     inputs: inputs.map((input) => resolve(projectDir, input)),
+    // Packages are shipped whole, with files that no import names.
+    sources: split ? undefined : sourcesOf(projectDir, file, metafile),
     warnings: await importWarnings(metafile, { absWorkingDir: projectDir, nodePaths: ownModuleFolders() }),
   };
 }

@@ -1,4 +1,5 @@
 import type { CompiledFunction } from '../compiler/engine.ts';
+import { RebuildCache } from '../compiler/rebuild-cache.ts';
 import { buildProject, type Build } from '../project/index.ts';
 import { checkInspection, inspectedSpec, isInspected, type Inspection } from './debug/inspect.ts';
 import { withAbsoluteSources, withInlineMaps } from './debug/source-maps.ts';
@@ -6,16 +7,30 @@ import { withEnvironments, type LocalBuild } from './environments.ts';
 import type { PipelineContext, PipelineOptions } from './pipeline-types.ts';
 import { withoutWebhooks } from './webhooks/left-out.ts';
 
-/** Builds the project as a deploy would, and then makes the changes that the pipeline's options ask for. */
-export async function buildLocally(
+type BuilderContext = Pick<PipelineContext, 'env' | 'inspection'>;
+
+/** Each call of the result builds what has changed since the last. Calls must not overlap. */
+export function localBuilder(
   options: PipelineOptions,
-  { env, inspection }: Pick<PipelineContext, 'env' | 'inspection'>,
+  context: BuilderContext,
   outDir: string,
+): () => Promise<LocalBuild> {
+  const cache = new RebuildCache();
+  return () => buildLocally(options, context, outDir, cache);
+}
+
+/** Builds the project as a deploy would, and then makes the changes that the pipeline's options ask for. */
+async function buildLocally(
+  options: PipelineOptions,
+  { env, inspection }: BuilderContext,
+  outDir: string,
+  cache: RebuildCache,
 ): Promise<LocalBuild> {
   const { projectDir, kubeconfig, adaptBuild, interactive } = options;
   const built = await buildProject({
     projectDir,
     outDir,
+    cache,
     grantAllRights: kubeconfig === undefined,
     adaptFunction: (compiled) => forDebugging(compiled, options, inspection),
   });

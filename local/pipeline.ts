@@ -83,8 +83,10 @@ async function start(options: PipelineOptions, lifetime: Lifetime): Promise<Pipe
   // While the API server starts, the slow modules load, the project is built and Helm is installed.
   const builtAt = Date.now();
   const watcherBundle = join(workDir, 'watcher.mjs');
-  const buildProject = async (): Promise<LocalBuild> =>
-    (await import('./build.ts')).buildLocally(options, { env, inspection }, join(workDir, 'build'));
+  const builder = import('./build.ts').then(({ localBuilder }) =>
+    localBuilder(options, { env, inspection }, join(workDir, 'build')),
+  );
+  const buildProject = async (): Promise<LocalBuild> => (await builder)();
   const buildAndInstall = async (): Promise<LocalBuild> => {
     const build = await buildProject();
     if (build.manifest.functions.some(({ usesHelm }) => usesHelm)) await ensureHelm({ env, signal, onProgress });

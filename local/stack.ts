@@ -1,12 +1,13 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { openBucket } from '../core/aws/bucket.ts';
 import { finalizersInUse } from '../core/contract/finalizer.ts';
 import { hasInbox, inboxKey } from '../core/contract/inbox.ts';
 import { deliverySettings, HOLD_SECONDS } from '../core/contract/delivery-settings.ts';
 import type { FunctionEnvironment, SharedEnvironment, WatcherEnvironment } from '../core/contract/environment.ts';
-import type { FunctionSpec } from '../core/contract/manifest.ts';
+import type { FunctionSpec, Manifest } from '../core/contract/manifest.ts';
 import type { ReviewEvent } from '../core/contract/review.ts';
 import { STATUS_KEY } from '../core/contract/saved-status.ts';
 import { watcherStatusSchema, type WatcherStatus } from '../core/contract/watcher-status.ts';
@@ -22,6 +23,7 @@ import { HoldUps } from './hold-ups.ts';
 import { FunctionHost, type FunctionDefinition } from '../worker/pool/functions.ts';
 import type { PipelineContext, PipelineOptions } from './pipeline-types.ts';
 import { hookVariables, moduleVariables } from './programs/hook-variables.ts';
+import { watcherView } from './reload/watcher-view.ts';
 import { STATE_VERSION, type DevState } from './state.ts';
 import { WatcherProcess } from './watcher-process.ts';
 import { LocalWebhooks, type LocalWebhooksOptions } from './webhooks/local-webhooks.ts';
@@ -51,6 +53,8 @@ export class LocalStack {
   #inspectedFunction: string | undefined;
   /** The same after every reload, so that a scraper keeps its target. */
   #watcherPort: number | undefined;
+  /** That of the running watcher's manifest. */
+  #watcherView: Manifest | undefined;
 
   constructor(options: StackOptions) {
     this.#options = options;
@@ -62,7 +66,7 @@ export class LocalStack {
     this.#watcher = new WatcherProcess(options.watcherBundle, options);
   }
 
-  /** Calls must not overlap. The new watcher carries on from the old one's checkpoint. */
+  /** Calls must not overlap. */
   async deploy({ manifest, functionDirs, environments }: LocalBuild): Promise<DevState> {
     const { aws, identities, saveState, inspection } = this.#options;
     const queueUrls: Record<string, string> = {};
@@ -82,6 +86,20 @@ export class LocalStack {
     for (const spec of manifest.functions) {
       this.#functions.put(await this.#define(spec, functionDirs[spec.name]!, environments[spec.name], state));
     }
+    const view = watcherView(manifest);
+    if (!isDeepStrictEqual(view, this.#watcherView)) {
+      this.#watcherView = undefined;
+      await this.#replaceWatcher(manifest, state);
+      this.#watcherView = view;
+    }
+    await this.#webhooks?.register(manifest);
+    await this.#deleteStaleCode(Object.values(functionDirs));
+    return state;
+  }
+
+  /** The new watcher carries on from the old one's checkpoint. */
+  async #replaceWatcher(manifest: Manifest, { queueUrls, inboxUrls = {} }: DevState): Promise<void> {
+    const { aws, identities } = this.#options;
     await this.#watcher.stop();
     const inboxes = Object.entries(inboxUrls).map(([name, url]) => [inboxKey(name), url] as const);
     const own: WatcherEnvironment & TelemetryEnvironment = {
@@ -98,9 +116,6 @@ export class LocalStack {
       HOOKLINE_DLQ_URL: aws.deadLetterQueueUrl,
     };
     this.#watcher.start(this.#environment(this.#options.env, { ...own }));
-    await this.#webhooks?.register(manifest);
-    await this.#deleteStaleCode(Object.values(functionDirs));
-    return state;
   }
 
   /** Resolves when the watcher is ready. A person is not kept waiting for what is stuck, but is told of it. */

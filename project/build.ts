@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { writeFunctionFolder } from '../compiler/bundle-folder.ts';
+import { RebuildCache } from '../compiler/rebuild-cache.ts';
 import { compileProject, type CompiledProject, type CompileOptions } from './compile.ts';
 
 export interface Build extends Omit<CompiledProject, 'functions'> {
@@ -18,10 +20,13 @@ export function checkProject(projectDir: string): Promise<CompiledProject> {
 
 /** Validates a project, and only then writes its manifest and bundles. */
 export async function buildProject({ outDir, ...options }: CompileOptions & { outDir: string }): Promise<Build> {
+  const { cache = new RebuildCache() } = options;
   const { functions, ...project } = await compileProject({ ...options, projectDir: resolve(options.projectDir) });
   const functionDirs: Record<string, string> = {};
   for (const compiled of functions) {
-    functionDirs[compiled.spec.name] = await writeFunctionFolder(resolve(outDir, 'functions'), compiled);
+    const write = (): Promise<string> => writeFunctionFolder(resolve(outDir, 'functions'), compiled);
+    const dir = await cache.reuse(compiled, write, outDir);
+    functionDirs[compiled.spec.name] = existsSync(dir) ? dir : await write();
   }
   const imageDirs = Object.fromEntries(functions.map(({ spec, imageDir }) => [spec.name, imageDir]));
 

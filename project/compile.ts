@@ -1,4 +1,4 @@
-import { withCodeLoader, type CodeLoader } from '../compiler/code-loader.ts';
+import { withCodeLoader, type CodeLoader, type LoadedFile } from '../compiler/code-loader.ts';
 import {
   isFolderEngine,
   type BuildContext,
@@ -9,6 +9,7 @@ import {
 } from '../compiler/engine.ts';
 import { FaultList, type Fault } from '../compiler/faults.ts';
 import { withNeeds } from '../compiler/function-needs.ts';
+import { RebuildCache } from '../compiler/rebuild-cache.ts';
 import { manifestOf, type Crd, type Manifest } from '../core/contract/manifest.ts';
 import { crdsOf } from './crds.ts';
 import { discoverProject } from './discover.ts';
@@ -26,6 +27,8 @@ export interface CompileOptions {
   readonly adaptFunction?: (compiled: CompiledFunction) => Promise<CompiledFunction>;
   /** Default: Hookline's own. */
   readonly engines?: readonly Engine[];
+  /** Give every build of a project the same one, and each does only what the changes since the last call for. */
+  readonly cache?: RebuildCache;
 }
 
 export interface CompiledProject {
@@ -45,13 +48,16 @@ type Compiled = EngineOutput & { readonly engine: Engine };
 
 /** Reads and validates a whole project in memory. Throws a `ProjectError` with every fault. */
 export async function compileProject(options: CompileOptions): Promise<CompiledProject> {
-  const { config, inputs, outputs, crds, ofImports } = await withCodeLoader(options.projectDir, async (loader) => ({
-    ...(await runEngines(loader, options)),
-    ofImports: loader.warnings(),
-  }));
-  const { adaptFunction = (compiled) => compiled } = options;
+  const { projectDir, adaptFunction = (compiled) => compiled, cache = new RebuildCache() } = options;
+  const { config, inputs, outputs, crds, ofImports } = await withCodeLoader(
+    projectDir,
+    async (loader) => ({ ...(await runEngines(loader, cache, options)), ofImports: loader.warnings() }),
+    cache,
+  );
   const withRuntimes = outputs.flatMap(({ engine: { runtime }, functions: own }) =>
-    own.map(async (compiled) => ({ ...(await withNeeds(compiled).then(adaptFunction)), runtime })),
+    own.map((compiled) =>
+      cache.reuse(compiled, async () => ({ ...(await withNeeds(compiled).then(adaptFunction)), runtime })),
+    ),
   );
   const functions = (await Promise.all(withRuntimes)).sort((a, b) => (a.spec.name < b.spec.name ? -1 : 1));
   const summaries = outputs.flatMap(({ engine, summary }) => (summary ? [[engine.kind, summary] as const] : []));
@@ -74,6 +80,7 @@ export async function compileProject(options: CompileOptions): Promise<CompiledP
 
 async function runEngines(
   loader: CodeLoader,
+  cache: RebuildCache,
   { projectDir, grantAllRights = false, engines = ENGINES }: CompileOptions,
 ): Promise<{ config: ProjectConfig; inputs: readonly string[]; outputs: Compiled[]; crds: Crd[] }> {
   const found = await discoverProject(projectDir, engines);
@@ -92,11 +99,20 @@ async function runEngines(
     return { projectDir, section: config[kind], defaults, clusters, loader, grantAllRights };
   };
 
+  async function compileFile(file: LoadedFile): Promise<Compiled> {
+    const engine = fileEngines.find((candidate) => candidate.claims(file.exported))!;
+    const output = await cache.reuse(
+      file,
+      () => engine.compile(file, functionNameOf(file), contextFor(engine)),
+      config,
+    );
+    // The cache knows only of changes to the code, and not to other files that the engine has read.
+    if (output.inputs.some((input) => !file.inputs.includes(input))) cache.forget(file);
+    return { engine, ...output };
+  }
+
   const outputs = await Promise.all([
-    faults.collectEach(files, async (file) => {
-      const engine = fileEngines.find((candidate) => candidate.claims(file.exported))!;
-      return { engine, ...(await engine.compile(file, functionNameOf(file), contextFor(engine))) };
-    }),
+    faults.collectEach(files, compileFile),
     // A folder's programs need their settings. With a faulty configuration they would fail for reasons not their own.
     faults.collectEach(configured ? found.folderEngines : [], async (engine) => {
       return { engine, ...(await engine.compile(contextFor(engine))) };
@@ -106,7 +122,7 @@ async function runEngines(
   faults.add(nameFaults(files, reserved));
   const specs = outputs.flat().flatMap(({ functions }) => functions.map(({ spec }) => spec));
   faults.add(webhookFaults(specs));
-  const crds = await crdsOf(files, faults);
+  const crds = await crdsOf(files, faults, cache);
   faults.throwIfAny();
   // Only now, since a function that has a fault of its own is missing from the list.
   faults.add(

@@ -2,16 +2,18 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LoadedFile } from '../compiler/code-loader.ts';
 import { crdNameOf } from '../compiler/crds/name.ts';
 import type { FaultList } from '../compiler/faults.ts';
+import type { RebuildCache } from '../compiler/rebuild-cache.ts';
 import { isRecord } from '../compiler/schemas/parts.ts';
 import { FUNCTIONS_FOLDER } from '../core/contract/file-names.ts';
 import type { Crd } from '../core/contract/manifest.ts';
 
 /** The CRDs of every kind that the files name, each once. */
-export async function crdsOf(files: readonly LoadedFile[], faults: FaultList): Promise<Crd[]> {
+export async function crdsOf(files: readonly LoadedFile[], faults: FaultList, cache: RebuildCache): Promise<Crd[]> {
   const found = new Map<string, { file: string; crd: Crd }>();
   for (const { file, resources } of files.filter((each) => each.resources.length > 0)) {
     const { compileCrd } = await import('../compiler/crds/crd.ts');
-    for (const crd of await faults.collectEach(resources, (definition) => compileCrd(file, definition))) {
+    const compile = (definition: object): Promise<Crd> => cache.reuse(definition, () => compileCrd(file, definition));
+    for (const crd of await faults.collectEach(resources, compile)) {
       const { name } = crd.metadata;
       const first = found.get(name) ?? found.set(name, { file, crd }).get(name)!;
       if (isDeepStrictEqual(first.crd, crd)) continue;

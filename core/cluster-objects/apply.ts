@@ -14,6 +14,8 @@ export interface ApplySetOptions {
   /** Names the set: a label value, such as the prefix of its objects. */
   readonly owner: string;
   readonly signal?: AbortSignal;
+  /** Those of the objects that the caller has applied as they are. `applySet` only keeps them. */
+  readonly inPlace?: ReadonlySet<PlainObject>;
 }
 
 export const FIELD_MANAGER = 'hookline';
@@ -38,12 +40,17 @@ export const LISTENER_KINDS: readonly KindRef[] = ['Service', 'Secret'].map((kin
 export async function applySet(
   transport: KubeTransport,
   objects: readonly PlainObject[],
-  { owner, signal }: ApplySetOptions,
+  { owner, signal, inPlace }: ApplySetOptions,
 ): Promise<void> {
   const kube = createKube(transport, { fieldManager: FIELD_MANAGER, signal });
   // Before the pods that serve them can go.
   await unregisterWebhooks(kube, owner, objects);
-  await applyEach(transport, kube, objects, { owner, signal });
+  await applyEach(
+    transport,
+    kube,
+    objects.filter((object) => !inPlace?.has(object)),
+    { owner, signal },
+  );
   const wanted = new Set([...objects.map(refOf), ...(await mountedConfigMaps(kube, objects))].map(describeRef));
   for (const kind of [...OWNED_KINDS, ...LISTENER_KINDS]) {
     const listing = kube.list({ ...kind, labels: `${OWNER_LABEL}=${owner}` });

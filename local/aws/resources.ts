@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import {
   CreateQueueCommand,
@@ -45,15 +46,23 @@ export async function startLocalAws(deployment: string, ownEndpoint: string | un
     const { Attributes } = await sqs.send(
       new GetQueueAttributesCommand({ QueueUrl: deadLetterQueueUrl, AttributeNames: ['QueueArn'] }),
     );
+    const known = new Map<string, { url: string; settings: Record<string, string> }>();
+    const ensure = async (name: string, settings: Record<string, string>): Promise<string> => {
+      if (!isDeepStrictEqual(known.get(name)?.settings, settings)) {
+        known.delete(name);
+        known.set(name, { url: await ensureNamedQueue(clients, name, settings), settings });
+      }
+      return known.get(name)!.url;
+    };
     const ensureQueue = (spec: FunctionSpec): Promise<string> => {
       const { visibilitySeconds, maxReceiveCount } = deliverySettings(spec);
-      return ensureNamedQueue(clients, `${deployment}-fn-${spec.name}.fifo`, {
+      return ensure(`${deployment}-fn-${spec.name}.fifo`, {
         VisibilityTimeout: String(visibilitySeconds),
         RedrivePolicy: JSON.stringify({ deadLetterTargetArn: Attributes?.QueueArn, maxReceiveCount }),
       });
     };
     const ensureInbox = ({ name }: FunctionSpec): Promise<string> =>
-      ensureNamedQueue(clients, `${deployment}-in-${name}`, { VisibilityTimeout: String(INBOX_VISIBILITY_SECONDS) });
+      ensure(`${deployment}-in-${name}`, { VisibilityTimeout: String(INBOX_VISIBILITY_SECONDS) });
     const variables = emulatorVariables(endpoint);
     const region = LOCAL_REGION;
     return {

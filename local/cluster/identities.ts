@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../core/lib/errors.ts';
 import { hasStatus } from '../../core/kube/errors.ts';
 import type { Kube } from '../../core/kube/kube.ts';
@@ -38,8 +39,8 @@ export async function serviceAccountIdentities(
   const { kube, transport } = cluster;
   const namespace = await explained(chooseNamespace(kube, deployment));
   const tokens = new TokenFiles({ cluster, namespace, dir: workDir, log });
-  /** The objects last applied, as JSON. It is empty during an apply, and after one that failed. */
-  let applied: string | undefined;
+  /** The objects last applied, each as JSON. It is empty during an apply, and after one that failed. */
+  let applied: readonly string[] | undefined;
 
   return {
     namespace,
@@ -48,14 +49,19 @@ export async function serviceAccountIdentities(
 
     async apply(manifest) {
       const objects = accessObjects(manifest, { prefix: deployment, namespace, functionSubject: 'ServiceAccount' });
-      if (JSON.stringify(objects) === applied) return;
-      applied = '';
+      const texts = objects.map((object) => JSON.stringify(object));
+      if (isDeepStrictEqual(texts, applied)) return;
+      const before = new Set(applied);
+      const inPlace = new Set(objects.filter((_, index) => before.has(texts[index]!)));
+      applied = [];
+      // After a failure, an account may have been deleted with its token still on file.
+      if (before.size === 0) await tokens.issue([]);
       const accounts = objects.filter(({ kind }) => kind === 'ServiceAccount').map(({ metadata }) => metadata.name);
       const metadata = { name: namespace, labels: { [OWNER_LABEL]: deployment } };
       await explained(kube.apply({ ...NAMESPACE, metadata }));
-      await explained(applySet(transport, objects, { owner: deployment }));
+      await explained(applySet(transport, objects, { owner: deployment, inPlace }));
       await explained(tokens.issue(accounts));
-      applied = JSON.stringify(objects);
+      applied = texts;
     },
 
     async vacateLease() {

@@ -37,10 +37,11 @@ export class TokenFiles {
     return join(this.#options.dir, `${account}.kubeconfig`);
   }
 
-  /** Issues a new token for each of these accounts, and forgets any other. */
+  /** Issues a token for each of these accounts that has none, and forgets any other. */
   async issue(accounts: readonly string[]): Promise<void> {
-    this.#renewAt = new Map(accounts.map((account) => [account, Infinity]));
-    for (const account of accounts) await this.#issueOne(account);
+    const fresh = accounts.filter((account) => (this.#renewAt.get(account) ?? Infinity) === Infinity);
+    this.#renewAt = new Map(accounts.map((account) => [account, this.#renewAt.get(account) ?? Infinity]));
+    for (const account of fresh) await this.#issueOne(account);
   }
 
   stop(): void {

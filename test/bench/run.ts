@@ -11,6 +11,7 @@ import { latency } from './scenarios/latency.ts';
 import { memoryJob } from './scenarios/memory-job.ts';
 import { outage } from './scenarios/outage.ts';
 import { profile } from './scenarios/profile.ts';
+import { reload } from './scenarios/reload.ts';
 import type { Programs } from './scenarios/scenario.ts';
 import { fewPods, largePods, manyPods, usualPods } from './scenarios/watching.ts';
 import type { Sizes } from './sizes.ts';
@@ -30,6 +31,7 @@ export const SCENARIOS = {
   outage,
   profile,
   converge,
+  reload,
   many: manyPods,
 };
 

@@ -92,7 +92,10 @@ test('a handler is added, changed, broken, mended and removed by saving files', 
   ]);
 
   // A change to an imported file reaches the next run.
+  const watchers = () => dev.descendants().filter(({ command }) => command.endsWith('watcher.mjs'));
+  const [watcher] = watchers();
   await save(greeting('welcome'), /^reloaded/m);
+  expect(watchers()).toEqual([watcher]);
   await touch('b');
   await dev.printed(/greet: welcome/);
   expect((await kube().get(HELLO))?.data).toEqual({ greeting: 'welcome' });
