@@ -1,9 +1,11 @@
-import type { FunctionSpec } from './manifest.ts';
+import type { Binding, FunctionSpec, HookSpec } from './manifest.ts';
 import { isAdmission, MAX_WEBHOOK_SECONDS, webhooksOf } from './webhook.ts';
 
 export const MAX_LAMBDA_SECONDS = 900;
 /** Time after a hook's timeout in which the runtime reports the failure. */
 export const REPORTING_SECONDS = 5;
+/** How long an invocation may go on starting the events of a batch, each of which gets its whole timeout. */
+const BATCH_SECONDS = 10;
 export const RETENTION_SECONDS = 14 * 24 * 60 * 60;
 /** Extra runs after the last attempt, since a message's first receive counts as an attempt even if nothing ran. */
 export const SPARE_RUNS = 1;
@@ -28,13 +30,21 @@ export interface DeliverySettings {
   readonly maxReceiveCount: number;
 }
 
+/** Whether the binding's changes share a lane, and so messages. A function that converges merges its wake-ups itself. */
+export function getsBatches({ converges }: FunctionSpec, { lane }: HookSpec, binding: Binding): boolean {
+  return !converges && binding.type === 'watch' && (lane === 'single' || binding.queue !== undefined);
+}
+
 /** The numbers that tie a function to its queue, shared by the stack and by `dev`. */
-export function deliverySettings({ hooks, pod }: FunctionSpec): DeliverySettings {
+export function deliverySettings(spec: FunctionSpec): DeliverySettings {
+  const { hooks, pod } = spec;
   const reviews = webhooksOf({ hooks }).map((each) => (isAdmission(each) ? each.timeoutSeconds : MAX_WEBHOOK_SECONDS));
   const longestRun = Math.max(...hooks.map((hook) => hook.timeoutSeconds), ...reviews);
-  const lambdaTimeoutSeconds = Math.min(longestRun + REPORTING_SECONDS, MAX_LAMBDA_SECONDS);
+  const hasBatches = hooks.some((hook) => hook.bindings.some((binding) => getsBatches(spec, hook, binding)));
+  const invocationSeconds = (hasBatches ? BATCH_SECONDS : 0) + longestRun + REPORTING_SECONDS;
+  const lambdaTimeoutSeconds = Math.min(invocationSeconds, MAX_LAMBDA_SECONDS);
   return {
-    lambdaTimeoutSeconds: pod ? longestRun + REPORTING_SECONDS : lambdaTimeoutSeconds,
+    lambdaTimeoutSeconds: pod ? invocationSeconds : lambdaTimeoutSeconds,
     // A worker sets its own, so the queue is the same wherever the function runs.
     visibilitySeconds: lambdaTimeoutSeconds + VISIBILITY_MARGIN_SECONDS,
     maxReceiveCount: MAX_RECEIVES,

@@ -1,7 +1,7 @@
 // A lane moves one message at a time, so a busy lane's events share messages. The body of such a message is an array
 // of events, which CloudEvents calls a batch.
 import { endOfValue, readItems } from '../kube/json-spans.ts';
-import { SPARE_LOADS, SPARE_RUNS } from './delivery-settings.ts';
+import { getsBatches, SPARE_LOADS, SPARE_RUNS } from './delivery-settings.ts';
 import { EventType, type HooklineEvent } from './event.ts';
 import type { FunctionSpec } from './manifest.ts';
 
@@ -12,12 +12,11 @@ const CHANGES: readonly string[] = [EventType.added, EventType.modified, EventTy
  * The events of a batch share the receives that SQS allows a message.
  */
 export function receivesInBatch(event: HooklineEvent, spec: FunctionSpec): number | undefined {
-  // A dead letter stands for its finalizer, and a function that converges merges its wake-ups itself.
-  if (!CHANGES.includes(event.type) || event.finalizer || spec.converges) return undefined;
+  // A dead letter stands for its finalizer, so it must be of one event.
+  if (!CHANGES.includes(event.type) || event.finalizer) return undefined;
   const hook = spec.hooks.find(({ name }) => name === event.hook)!;
-  const isLaneShared =
-    hook.lane === 'single' || hook.bindings.some(({ name, queue }) => queue && name === event.binding);
-  return isLaneShared ? hook.retry.attempts + SPARE_RUNS + SPARE_LOADS : undefined;
+  const binding = hook.bindings.find(({ name }) => name === event.binding);
+  return binding && getsBatches(spec, hook, binding) ? hook.retry.attempts + SPARE_RUNS + SPARE_LOADS : undefined;
 }
 
 export const batchBody = (events: readonly string[]): string => `[${events.join(',')}]`;

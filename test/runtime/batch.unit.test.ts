@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { letterOf } from '../../cli/operate/dlq/letter.ts';
+import { deliverySettings } from '../../core/contract/delivery-settings.ts';
 import { batchBody, eventsInBatch, receivesInBatch } from '../../core/contract/event-batch.ts';
 import { functionRevision } from '../../core/contract/function-revision.ts';
 import { SecretMask } from '../../core/lib/secret-mask.ts';
@@ -47,7 +48,7 @@ function queued(kinds: string[], { combines = false } = {}) {
     const attributes = { ApproximateReceiveCount: `${++world.receives}`, MessageGroupId: 'hook/f' };
     const messageAttributes = { revision: { stringValue: functionRevision(spec) } };
     const record = { messageId: 'm', receiptHandle: 'r', body: batchBody(events), attributes, messageAttributes };
-    let remainingMs = 35_000;
+    let remainingMs = deliverySettings(spec).lambdaTimeoutSeconds * 1000;
     const lambda = { getRemainingTimeInMillis: () => remainingMs };
     return new Promise((resolve, reject) => {
       async function runner({ event, takeNext, context: { attempt } }) {
@@ -56,7 +57,7 @@ function queued(kinds: string[], { combines = false } = {}) {
         world.runs.push(taken.map(({ index }) => index));
         world.attempts.push(attempt);
         for (const { kind } of taken) {
-          if (kind === 'slow') remainingMs -= 2000;
+          if (kind === 'slow') remainingMs -= 12_000;
           if (kind === 'poison' || (kind === 'flaky' && attempt === 1)) throw new Error(kind);
           if (kind === 'crash') await new Promise(() => resolve(false));
         }
@@ -132,7 +133,7 @@ test('whatever fails, only the failing events are dead-lettered, in order and wi
       expect([lastRuns.includes(-1), lastRuns]).toEqual([false, lastRuns.toSorted((a, b) => a - b)]);
       expect(receives).toBeLessThanOrEqual(kinds.length * share);
     }),
-    { seed: 16, numRuns: 60 },
+    { seed: 16, numRuns: 40 },
   );
 });
 

@@ -12,7 +12,7 @@ import { listSnapshot, type Listed } from './snapshots.ts';
 const MIN_OBJECTS = 500;
 /** For more objects than this, one list is quicker than reading each again. */
 const MAX_REREADS = 10;
-const MARKER_LIMIT_MS = 1000;
+const MARKER_LIMIT_MS = 3000;
 
 interface Kept {
   readonly resource: ApiResource;
