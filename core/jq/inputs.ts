@@ -16,6 +16,10 @@ interface Scope {
   isAtRoot: boolean;
 }
 
+/** Whether it is plain from the filter's text that equal inputs give equal results. */
+export const dependsOnInputAlone = (filter: string): boolean =>
+  !filter.match(TOKEN)?.some((token) => OPAQUE.test(token));
+
 /**
  * The paths under which lies all that a filter can read, so that inputs which agree on them give the same result.
  * Undefined wherever that is not plain from its text. After a pipe, `.` is only what came before the pipe.

@@ -128,6 +128,19 @@ test.each(['.spec', '.spec | .'])('%s compares values as jq does', async (filter
   expect(new Set(different).size).toBe(different.length);
 });
 
+test.each([
+  ['.', 'QGB_20KRWubhCSXpFqn_'],
+  ['.metadata.labels, .spec', 'HeoTjOUWPxEzvRZHaE6D'],
+  ['del(.status)', '_ViB8gTkafNZNWpIEMCX'],
+  ['{spec, name: .metadata.name}', '6E_d0s92LCfSRV-YPO75'],
+  ['.spec | keys', '3j8gQ5ms_vbeSbXuEMPK'],
+])('%s gives the digest that released checkpoints hold', async (filter, digest) => {
+  const metadata = { name: 'a', labels: { a: '1', b: '2' } };
+  const spec = JSON.parse('{"z":[{"b":1,"a":null}],"10":"é","2":1.5,"__proto__":{}}');
+  const thing = { apiVersion: 'v1', kind: 'Thing', metadata, spec, status: 1 } as never;
+  expect(await digesterOf(filter, quiet)(thing)).toBe(digest);
+});
+
 test('no output, null and several outputs are different results', async () => {
   const digests = await Promise.all(
     [[], [null], [1, 2], [[1, 2]]].map((spec) => digesterOf('.spec[]', quiet)(object(spec))),

@@ -1,14 +1,17 @@
 import { hash } from 'node:crypto';
 import QuickLRU from 'quick-lru';
 import { JqFailure, JqRunaway, runJq } from '../../core/jq/engine.ts';
-import { pathsReadBy } from '../../core/jq/inputs.ts';
+import { dependsOnInputAlone, pathsReadBy } from '../../core/jq/inputs.ts';
 import { isAnyTrue, parseOutputs } from '../../core/jq/outputs.ts';
 import { parsePlainPaths } from '../../core/jq/plain-paths.ts';
+import { printAsJq } from '../../core/jq/print.ts';
+import { runStages, stagesRead } from '../../core/jq/shortcut.ts';
+import { parsePipeline } from '../../core/jq/stages.ts';
 import { describeObject, isSecretKind, type StoredObject } from '../../core/kube/objects.ts';
 import { exactJson } from '../../core/lib/exact-json.ts';
 import { isRecord } from '../../core/lib/json.ts';
 import type { Logger } from '../../core/lib/log.ts';
-import { valuesAt } from './lazy-object.ts';
+import { partReadBy, valuesAt } from './lazy-object.ts';
 
 /** What a binding's jq filter makes of an object. It is a promise only when jq has to run. */
 export type Filter<Result> = (object: StoredObject) => Result | undefined | Promise<Result | undefined>;
@@ -37,7 +40,7 @@ export function digesterOf(filter: string, log: Logger): Digester {
   return filterOf(filter, log, {
     field: 'changes',
     consequence: 'every modification is sent',
-    ofOutputs: (outputs) => digestOf(exactJson(outputs, withSortedKeys)),
+    ofOutputs: (outputs) => digestOf(exactJson(withSortedKeys(outputs))),
     ofLines: digestOf,
   });
 }
@@ -51,7 +54,7 @@ export function conditionOf(filter: string, log: Logger): Filter<boolean> {
 /** Bindings that share a filter pay for it once per object. */
 export function filterOf<Result>(filter: string, log: Logger, summary: Summary<Result>): Filter<Result> {
   const paths = parsePlainPaths(filter);
-  const byJq = remembering(filter, jqFilter(filter, log, summary));
+  const byJq = sparingJq(filter, summary, jqFilter(filter, log, summary));
   let last: { readonly object: StoredObject; readonly result: ReturnType<Filter<Result>> } | undefined;
   /** The API server takes objects that are nested more deeply than `JSON.stringify` can go. */
   function unlessTooDeep(error: unknown): Result | undefined {
@@ -72,13 +75,30 @@ export function filterOf<Result>(filter: string, log: Logger, summary: Summary<R
 
 type JqFilter<Result> = (object: StoredObject) => Promise<Result | undefined>;
 
-/** jq compiles the filter anew at each call, so it is spared the objects in which nothing that it reads has changed. */
-function remembering<Result>(filter: string, byJq: JqFilter<Result>): Filter<Result> {
+/** jq compiles the filter anew at each call, so it is asked only for what cannot be had in another way. */
+function sparingJq<Result>(filter: string, summary: Summary<Result>, byJq: JqFilter<Result>): Filter<Result> {
+  const { stages, rest } = parsePipeline(filter);
+  const reads = stagesRead.bind(undefined, stages);
+  const afterStages = (object: StoredObject): unknown => runStages(stages, partReadBy(reads, object));
+  if (rest === undefined) {
+    return (object) => {
+      const line = printAsJq(afterStages(object));
+      return line === undefined ? byJq(object) : summaryOfLines(summary, line);
+    };
+  }
+  // Stages that pass on the resourceVersion give something new for each change.
+  const narrows = !reads(['metadata', 'resourceVersion']) && dependsOnInputAlone(rest);
+  if (narrows) return remembering(afterStages, byJq);
   const paths = pathsReadBy(filter);
+  return paths ? remembering((object) => valuesAt(paths, object), byJq) : byJq;
+}
+
+/** `inputOf` gives all that the filter reads of an object, or undefined where that is not known. */
+function remembering<Result>(inputOf: (object: StoredObject) => unknown, byJq: JqFilter<Result>): Filter<Result> {
   const results = new QuickLRU<string, Result>({ maxSize: REMEMBERED });
   return (object) => {
-    const values = paths && valuesAt(paths, object);
-    if (!values) return byJq(object);
+    const values = inputOf(object);
+    if (values === undefined) return byJq(object);
     const input = digestOf(exactJson(values));
     return (
       results.get(input) ??
@@ -91,13 +111,13 @@ function remembering<Result>(filter: string, byJq: JqFilter<Result>): Filter<Res
 }
 
 function jqFilter<Result>(filter: string, log: Logger, summary: Summary<Result>): JqFilter<Result> {
-  const { field, consequence, ofOutputs, ofLines = (lines) => ofOutputs(parseOutputs(lines)), ifFailing } = summary;
+  const { field, consequence, ifFailing } = summary;
   let restUntil = 0;
   let quietUntil = 0;
   return async (object) => {
     if (Date.now() < restUntil) return undefined;
     try {
-      return ofLines(await runJq(filter, object));
+      return summaryOfLines(summary, await runJq(filter, object));
     } catch (error) {
       if (!(error instanceof JqFailure || error instanceof JqRunaway)) throw error;
       if (error instanceof JqRunaway) restUntil = Date.now() + REST_AFTER_RUNAWAY_MS;
@@ -112,13 +132,19 @@ function jqFilter<Result>(filter: string, log: Logger, summary: Summary<Result>)
   };
 }
 
+function summaryOfLines<Result>({ ofLines, ofOutputs }: Summary<Result>, lines: string): Result {
+  return ofLines ? ofLines(lines) : ofOutputs(parseOutputs(lines));
+}
+
 export function digestOf(text: string): string {
   return hash('sha256', text, 'buffer').toString('base64url', 0, 15);
 }
 
-function withSortedKeys(_key: string, value: unknown): unknown {
+function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
   if (!isRecord(value)) return value;
-  // The API server sorts the keys of a map already.
-  if (Object.keys(value).every((key, index, keys) => index === 0 || keys[index - 1]! < key)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+  const keys = Object.keys(value);
+  // A map of strings, such as labels, is sorted by the API server already.
+  const isDone = keys.every((key, at) => typeof value[key] !== 'object' && (at === 0 || keys[at - 1]! < key));
+  return isDone ? value : Object.fromEntries(keys.sort().map((key) => [key, withSortedKeys(value[key])]));
 }

@@ -74,10 +74,16 @@ class LazyObject implements StoredObject {
     for (const [first, second] of paths) {
       if (first === undefined || first === '__proto__') return this.toJSON();
       const needsManagedFields = first === 'metadata' && (second ?? 'managedFields') === 'managedFields';
-      if (needsManagedFields ? part.metadata === this.metadata : !Object.hasOwn(part, first))
-        part[first] = this.#member(first) ?? null;
+      const isMissing = needsManagedFields ? part.metadata === this.metadata : !Object.hasOwn(part, first);
+      if (isMissing && this.#members.has(first)) part[first] = this.#member(first);
     }
     return part;
+  }
+
+  /** An object that agrees with the whole one in the members that are read, and in `managedFields` if that is. */
+  partReadBy(reads: (field: PlainPath) => boolean): object {
+    const fields = [...this.#members.keys()].map((name) => (name === 'metadata' ? [name, 'managedFields'] : [name]));
+    return this.partWith(fields.filter(reads));
   }
 
   #member(name: string): unknown {
@@ -148,6 +154,9 @@ export const jsonOf = (object: StoredObject): string =>
 /** Its `managedFields`. */
 export const writersOf = (object: StoredObject): Writers =>
   object instanceof LazyObject ? object.writers : (object.metadata.managedFields ?? []);
+
+export const partReadBy = (reads: (field: PlainPath) => boolean, object: StoredObject): object =>
+  object instanceof LazyObject ? object.partReadBy(reads) : object;
 
 export const valuesAt = (paths: readonly PlainPath[], object: StoredObject): unknown[] | undefined =>
   evaluatePlainPaths(paths, object instanceof LazyObject ? object.partWith(paths) : object);

@@ -17,12 +17,16 @@ import {
 import { relist, resume } from './restarts.ts';
 import type { Bench, Scenario } from './scenario.ts';
 
-/** Neither reads `tick`. What the first reads can be told from its text; the second takes in the whole Pod. */
+/**
+ * None lets `tick` through. What the first reads can be told from its text. The others take in the whole Pod, and must
+ * drop its resourceVersion to filter anything out. The last does so in a way that only jq itself can run.
+ */
 const JQ_FILTERS = {
   'jq-fields':
     '{labels: .metadata.labels, ready: [.status.conditions[] | select(.status == "True") | .type] | sort, ' +
     'containers: [.status.containerStatuses[] | {containerID, restarted: (.restartCount > 0)}]}',
   'jq-whole': 'del(.metadata.annotations, .metadata.resourceVersion, .metadata.managedFields)',
+  'jq-general': '.metadata |= {name, labels}',
 };
 
 const stop = (contenders: readonly Contender[]) => Promise.all(contenders.map(({ subject }) => subject.child.stop()));
