@@ -1,6 +1,7 @@
 import type { DeletionReason } from '../../core/contract/event.ts';
 import { endsWithin } from '../pause.ts';
 import type { StreamEvent } from './api.ts';
+import { FilterGroup } from './filter-group.ts';
 import { scanHistory, type ScanOptions } from './history-scan.ts';
 import type { ListInProgress, ReasonForLeaving, StartListener, Subscriber } from './subscriber.ts';
 import { isAtOrBefore, isOrdered, oldestFirst } from './versions.ts';
@@ -37,6 +38,8 @@ export class SubscriberSet {
   readonly #following = new Set<Member>();
   /** Members join only between streams. */
   readonly #joining = new Set<Member>();
+  /** The subscribers that are following. Undefined after a list, or when one has joined or left. */
+  #groups: FilterGroup[] | undefined;
   /** With `namespaceLabels`, the selected namespaces. They too change only between streams. */
   #namespaces: ReadonlySet<string> | undefined;
 
@@ -99,23 +102,31 @@ export class SubscriberSet {
 
   async announce({ type, object }: StreamEvent, signal: AbortSignal): Promise<void> {
     const { resourceVersion, namespace = '' } = object.metadata;
-    const isRelevant = type !== 'BOOKMARK' && this.#inScope(namespace);
-    const reason = type === 'DELETED' ? this.#reasonsForLeaving(signal) : undefined;
-    for (const { subscriber } of this.#following) {
-      if (isAtOrBefore(resourceVersion, subscriber.position!)) continue;
-      const telling = isRelevant && (reason ? subscriber.gone(object, reason) : subscriber.present(object));
-      if (telling) await telling;
-      subscriber.position = resourceVersion;
+    let isIgnoredByAll = false;
+    if (type === 'BOOKMARK' || !this.#inScope(namespace)) this.#advanceTo(resourceVersion);
+    else {
+      const reason = type === 'DELETED' ? this.#reasonsForLeaving(signal) : undefined;
+      isIgnoredByAll = true;
+      for (const group of (this.#groups ??= FilterGroup.of([...this.#following].map((each) => each.subscriber)))) {
+        const telling = reason ? group.gone(object, reason) : group.present(object);
+        if (!(telling instanceof Promise ? await telling : telling)) isIgnoredByAll = false;
+      }
     }
     this.#recordNamespacePosition();
     if (type === 'BOOKMARK') this.#caughtUp();
-    const waiting = this.#waitForRoom();
+    const waiting = isIgnoredByAll ? undefined : this.#waitForRoom();
     if (waiting) await waiting;
+  }
+
+  #advanceTo(version: string): void {
+    for (const { subscriber } of this.#following)
+      if (!isAtOrBefore(version, subscriber.position!)) subscriber.position = version;
   }
 
   async #list(members: readonly Member[], list: ListInProgress, signal: AbortSignal): Promise<void> {
     const following = (): Member[] => members.filter((member) => this.#following.has(member));
     let listVersion: string | undefined;
+    this.#groups = undefined;
     for await (const { objects, version } of this.#options.api.list(list, signal)) {
       if (listVersion === undefined)
         for (const { subscriber } of following()) await subscriber.beginList(list, version);
@@ -123,7 +134,7 @@ export class SubscriberSet {
       for (const object of objects.filter(({ metadata }) => this.#inScope(metadata.namespace ?? ''))) {
         for (const { subscriber } of following()) {
           const telling = subscriber.present(object, list);
-          if (telling) await telling;
+          if (telling instanceof Promise) await telling;
         }
         await this.#waitForRoom();
       }
@@ -190,6 +201,7 @@ export class SubscriberSet {
 
   #remove(member: Member): void {
     this.#following.delete(member);
+    this.#groups = undefined;
     if (this.#following.size === 0) this.#options.interrupt();
   }
 
@@ -198,6 +210,7 @@ export class SubscriberSet {
     for (const member of this.#joining) {
       if (!isOrdered(member.subscriber.position ?? '')) member.subscriber.position = undefined;
       this.#following.add(member);
+      this.#groups = undefined;
     }
     this.#joining.clear();
     const now = (this.#namespaces = this.#options.scope?.names);

@@ -13,12 +13,19 @@ export interface ListInProgress {
   readonly inScope: (namespace: string) => boolean;
 }
 
+/** A subscriber that has `ignored` a change has counted it, and has neither sent nor recorded anything. */
+export type Outcome = 'ignored' | void;
+
 /** Is told what a watch sees, one call at a time. A call that failed is made again, so each must be safe to repeat. */
 export interface Subscriber {
   /** It has been told of every change up to this resourceVersion. Without one it needs a list. */
   position: string | undefined;
   /** `list` is undefined for an object from the stream. It returns a promise only if it has to wait for something. */
-  present(object: StoredObject, list?: ListInProgress): Promise<void> | void;
+  present(object: StoredObject, list?: ListInProgress): Promise<Outcome> | Outcome;
+  /** Subscribers with the same key ignore the same changes to an object, as long as their records of it agree. */
+  readonly filterKey?: string | undefined;
+  /** Called in place of `present` for a change that a subscriber with the same key has ignored. */
+  countIgnored?(): void;
   gone(object: StoredObject, reason: ReasonForLeaving): Promise<void> | void;
   /** Called once the list's snapshot has been taken, at `version`. */
   beginList(list: ListInProgress, version: string): Promise<void> | void;

@@ -8,7 +8,7 @@ import { eventRef, type Change } from '../events.ts';
 import type { Backpressure } from '../send/send-buffer.ts';
 import { REST_AFTER_RUNAWAY_MS, type Digester, type Filter } from './filters.ts';
 import type { HistoryScan } from './history-scan.ts';
-import type { ListInProgress, ReasonForLeaving, Subscriber } from './subscriber.ts';
+import type { ListInProgress, Outcome, ReasonForLeaving, Subscriber } from './subscriber.ts';
 import { UnrecordedEvents, type Uncertainty, type UnrecordedEventsOptions } from './unrecorded-events.ts';
 import { isAtOrBefore } from './versions.ts';
 
@@ -38,14 +38,20 @@ export interface SubscriptionOptions extends UnrecordedEventsOptions {
 
 const REPLACED: ReasonForLeaving = () => Promise.resolve('deleted');
 
-/** Turns what a watch sees into one binding's changes, by comparing it with what the binding was last sent. */
+/**
+ * Turns what a watch sees into one binding's changes, by comparing it with what the binding was last sent.
+ * A change in the stream that the filter ignores leaves the object's record as it is: the position covers it.
+ */
 export class Subscription implements Subscriber {
+  readonly filterKey: string | undefined;
   readonly #options: SubscriptionOptions;
   readonly #state: BindingState;
   readonly #unrecorded: UnrecordedEvents;
   #list: ListInProgress | undefined;
   #listNumber = 0;
   #listVersion = '';
+  /** The position, or the last that it had. */
+  #lastPosition: string | undefined;
   /** When to look again at the objects that `when` could not judge. */
   #relistAt: number | undefined;
 
@@ -53,6 +59,10 @@ export class Subscription implements Subscriber {
     this.#options = options;
     this.#state = options.state;
     this.#unrecorded = new UnrecordedEvents(options);
+    this.#lastPosition = options.state.position;
+    const { changes, when, names, events, wakes } = options.binding;
+    // Each controller has digests of its own.
+    if (!wakes) this.filterKey = JSON.stringify([changes, when, names, events.includes('modified'), options.finalizer]);
   }
 
   get position(): string | undefined {
@@ -63,6 +73,7 @@ export class Subscription implements Subscriber {
     // A first position comes from a finished list, which has compared every object.
     if (this.#state.position === undefined && version !== undefined) this.caughtUp();
     this.#state.position = version;
+    this.#lastPosition = version ?? this.#lastPosition;
   }
 
   get backpressure(): Backpressure | undefined {
@@ -87,47 +98,66 @@ export class Subscription implements Subscriber {
     await this.#unrecorded.checkSkippedNamespaceChanges();
   }
 
-  present(object: StoredObject, list?: ListInProgress): Promise<void> | void {
+  countIgnored(): Outcome {
+    this.#options.sink.filtered();
+    return 'ignored';
+  }
+
+  present(object: StoredObject, list?: ListInProgress): Promise<Outcome> | Outcome {
     if (!this.#selects(object)) return;
     const { binding, condition } = this.#options;
     const isMet = isHiddenBookkeeping(binding, object.metadata) ? false : condition ? condition(object) : true;
     if (isMet === true) return this.#selected(object, list);
-    return Promise.resolve(isMet).then((result) => {
-      // While the filter is being rested, every object stays in or out.
-      if (result === undefined) this.#relistAt ??= Date.now() + REST_AFTER_RUNAWAY_MS;
-      const isIn = result ?? this.#state.objects.has(objectKey(object.metadata));
-      return isIn ? this.#selected(object, list) : this.#unselected(object, list);
+    return Promise.resolve(isMet).then(async (result) => {
+      if (result !== undefined) return result ? this.#selected(object, list) : this.#unselected(object, list);
+      // While the filter is being rested, every object stays in or out. That is no verdict for other bindings.
+      this.#relistAt ??= Date.now() + REST_AFTER_RUNAWAY_MS;
+      const isIn = this.#state.objects.has(objectKey(object.metadata));
+      await (isIn ? this.#selected(object, list) : this.#unselected(object, list));
     });
   }
 
   /** The API server still reports the object, and the watcher's own selectors do not take it. */
-  async #unselected(object: StoredObject, list: ListInProgress | undefined): Promise<void> {
+  async #unselected(object: StoredObject, list: ListInProgress | undefined): Promise<Outcome> {
     const key = objectKey(object.metadata);
     const reason: ReasonForLeaving = ({ uid }) =>
       Promise.resolve(uid === object.metadata.uid ? 'unselected' : 'deleted');
-    if (!this.#state.objects.has(key)) this.#options.sink.filtered();
-    await (list && list.atVersion === undefined ? this.missing(key, reason) : this.gone(object, reason, false));
+    const wasSelected = this.#state.objects.has(key);
+    if (!wasSelected) this.#options.sink.filtered();
+    if (list && list.atVersion === undefined) return this.missing(key, reason);
+    return wasSelected ? this.gone(object, reason, false) : 'ignored';
   }
 
-  #selected(object: StoredObject, list: ListInProgress | undefined): Promise<void> | void {
+  #selected(object: StoredObject, list: ListInProgress | undefined): Promise<Outcome> | Outcome {
     const { uid, resourceVersion: version } = object.metadata;
     const key = objectKey(object.metadata);
     const record = this.#state.objects.get(key);
     const isUnrecorded = list !== undefined && this.#unrecorded.uids.has(key);
     // A checkpoint can know of an object's changes beyond its position. Only a list of the present overrules that.
     const isPresentList = list !== undefined && list.atVersion === undefined;
+    const isSameObject = record?.uid === uid;
+    const isTrusted = isPresentList && isSameObject && !isUnrecorded && !this.#needsResending(object, record);
+    // A list of the past is at the position, so whatever it shows beyond a record has been ignored.
     const isKnown = isPresentList
-      ? record?.uid === uid && record.version === version && !isUnrecorded && !this.#needsResending(object, record)
-      : this.#state.hasPassed(key, version, record);
+      ? isTrusted && record.version === version
+      : (list !== undefined && isSameObject) || this.#state.hasPassed(key, version, record);
     if (isKnown) {
       if (record) record.list = this.#listNumber;
       return;
     }
-    const uncertainty = isPresentList ? this.#unrecorded.uncertaintyAbout(key, object) : 'none';
-    if (!isUnrecorded && (!record || record.uid === uid)) return this.#update(key, object, record, uncertainty);
+    const isCertain = !isPresentList || (isTrusted && this.#wasIgnored(version, record));
+    const uncertainty = isCertain ? 'none' : this.#unrecorded.uncertaintyAbout(key, object);
+    if (!isUnrecorded && (!record || isSameObject)) return this.#update(key, object, record, uncertainty, list);
     return this.#deleteNamesakes(key, uid).then(() =>
-      this.#update(key, object, this.#state.objects.get(key), uncertainty),
+      this.#update(key, object, this.#state.objects.get(key), uncertainty, list),
     );
+  }
+
+  /** Whether the stream has brought this listed version already. A cluster that has gone back uses versions again. */
+  #wasIgnored(version: string, record: ObjectRecord): boolean {
+    const position = this.#lastPosition;
+    if (position === undefined || !isAtOrBefore(position, this.#listVersion)) return false;
+    return isAtOrBefore(record.version, version) && isAtOrBefore(version, position);
   }
 
   async gone(object: StoredObject, reason: ReasonForLeaving, isLastMatch = true): Promise<void> {
@@ -182,7 +212,8 @@ export class Subscription implements Subscriber {
     object: StoredObject,
     before: ObjectRecord | undefined,
     uncertainty: Uncertainty,
-  ): Promise<void> | void {
+    list: ListInProgress | undefined,
+  ): Promise<Outcome> | Outcome {
     const { binding, sink, digester, finalizer } = this.#options;
     const { uid, resourceVersion: version, deletionTimestamp, finalizers } = object.metadata;
     const isHeld = finalizer !== undefined && deletionTimestamp !== undefined && finalizers?.includes(finalizer);
@@ -195,7 +226,7 @@ export class Subscription implements Subscriber {
     // The hook has just been told that an object of this name is gone, so it must not skip this event as a repeat.
     const idVersion = uncertainty === 'namesake' ? `${version}/${this.#listVersion}` : version;
 
-    const compare = (digest: string | undefined): void => {
+    const compare = (digest: string | undefined): Outcome => {
       const record: ObjectRecord = { uid, version, digest, finalizing, list: this.#listNumber };
       const isUnchanged = digest !== undefined && uncertainty === 'none' && digest === before?.digest;
       const isWanted = !isUnchanged && !sink.isMuted && binding.events.includes(event);
@@ -203,7 +234,8 @@ export class Subscription implements Subscriber {
         this.#send(key, record, { event: 'deleted', ref: this.#refOf(key, uid), version, reason: 'deleted', object });
       else if (!isSilent && (isWanted || this.#lacksFinalizer(object)))
         this.#send(key, record, { event, ref: this.#refOf(key, uid), version: idVersion, object });
-      else this.#skip(key, record);
+      else if (list || !before || (takesModified ? !isUnchanged : before.digest !== undefined)) this.#skip(key, record);
+      else return this.countIgnored();
     };
     const digest = isSilent || !takesModified ? undefined : digester?.(object);
     return digest instanceof Promise ? digest.then(compare) : compare(digest);

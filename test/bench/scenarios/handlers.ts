@@ -1,36 +1,82 @@
 import { text } from 'node:stream/consumers';
+import { functionSpec, watchBinding } from '../../support/specs.ts';
+import type { Recorder } from '../results.ts';
 import { startPeer, startWatcher, untilListed, type Contender } from '../rig/contenders.ts';
 import { measureBurst } from '../rig/measure.ts';
+import type { Pods } from '../rig/pods.ts';
 import type { Rig } from '../rig/rig.ts';
 import { recordCpu, warmUp } from './field.ts';
-import type { Scenario } from './scenario.ts';
+import type { Bench, Scenario } from './scenario.ts';
+
+const SIZE_NAMES = ['one', 'usual', 'many'];
 
 /** Watchers that differ only in how many handlers watch the same Pods. */
-export const handlers: Scenario = async ({ rig, sizes, recorder }) => {
-  const [record, pods] = [recorder('handlers'), await rig.pods(sizes.handlers.pods, sizes.podBytes)];
+export const handlers: Scenario = async (bench) => {
+  const pods = await bench.rig.pods(bench.sizes.handlers.pods, bench.sizes.podBytes);
+  const record = bench.recorder('handlers');
+  await sending(bench, pods, record);
+  await bench.rig.clear();
+  await filtering(bench, pods, record);
+};
+
+/** Every handler gets every change. */
+async function sending(bench: Bench, pods: Pods, record: Recorder) {
+  const { rig, sizes } = bench;
   const contenders: Contender[] = [];
   for (const [index, count] of sizes.handlers.counts.entries()) {
-    const name = ['one', 'usual', 'many'][index]!;
+    const name = SIZE_NAMES[index]!;
     const before = await podWatches(rig);
     contenders.push(await startWatcher(rig, pods, { name, handlers: count, binding: { events: ['modified'] } }));
     await untilListed(contenders.at(-1)!);
     record.add('handlers', name, count);
     record.add('watches', name, (await podWatches(rig)) - before);
   }
-  const witness = await startPeer(rig, 'floor', pods);
-  await untilListed(witness);
-
-  const comparison = { pods, contenders, witness, awaitsCheckpoint: sizes.isThorough };
-  const [filtered, sent] = [Math.ceil(sizes.burst / 2), Math.ceil(sizes.burst / 250)];
-  await warmUp(comparison, filtered);
+  const comparison = await warmedUp(bench, pods, contenders);
+  const load = { count: Math.ceil(sizes.burst / 250), field: 'step' } as const;
   for (let round = 0; round < sizes.rounds; round++) {
-    recordCpu(await measureBurst(comparison, { count: filtered, field: 'tick' }), filtered, 'filteredMicros', record);
-    for (const { contender, cpuMicros, events } of await measureBurst(comparison, { count: sent, field: 'step' })) {
+    for (const { contender, cpuMicros, events } of await measureBurst(comparison, load)) {
       record.add('sentMicros', contender.subject.name, cpuMicros / events);
     }
   }
   for (const { subject } of contenders) record.add('peakBytes', subject.name, await subject.ask('peakBytes'));
-};
+}
+
+/**
+ * The change that ends a burst is sent, and a thousand sends would cost more than the burst. So only the first handler
+ * reads the label that it changes. The others share one filter, or have one each.
+ */
+async function filtering(bench: Bench, pods: Pods, record: Recorder) {
+  const { rig, sizes } = bench;
+  const contenders: Contender[] = [];
+  async function start(name: string, length: number, filterOf: (index: number) => string) {
+    const functions = Array.from({ length }, (_, index) => {
+      const changes = index === 0 ? '.metadata.labels' : filterOf(index);
+      const resource = { apiVersion: 'v1', kind: 'Pod', plural: 'pods' };
+      const binding = watchBinding({ resource, namespaces: [pods.namespace], events: ['modified'], changes });
+      return functionSpec(`handler-${index}`, [binding]);
+    });
+    contenders.push(await startWatcher(rig, pods, { name, functions }));
+    await untilListed(contenders.at(-1)!);
+  }
+  for (const [index, count] of sizes.handlers.counts.entries()) {
+    const name = SIZE_NAMES[index]!;
+    await start(name, count, () => '.metadata.labels.app, .metadata.labels.team');
+    if (count > 1) await start(`${name}-distinct`, count, (own) => `.metadata.labels.app, .metadata.labels.key${own}`);
+  }
+  const comparison = await warmedUp(bench, pods, contenders);
+  const load = { count: Math.ceil(sizes.burst / 2), field: 'tick' } as const;
+  for (let round = 0; round < sizes.rounds; round++) {
+    recordCpu(await measureBurst(comparison, load), load.count, 'filteredMicros', record);
+  }
+}
+
+async function warmedUp({ rig, sizes }: Bench, pods: Pods, contenders: readonly Contender[]) {
+  const witness = await startPeer(rig, 'floor', pods);
+  await untilListed(witness);
+  const comparison = { pods, contenders, witness, awaitsCheckpoint: sizes.isThorough };
+  await warmUp(comparison, Math.ceil(sizes.burst / 2));
+  return comparison;
+}
 
 /** By the API server's own count. */
 async function podWatches({ transport }: Rig) {

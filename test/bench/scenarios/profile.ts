@@ -7,11 +7,11 @@ import type { Scenario } from './scenario.ts';
 
 /** By source file. The first that matches counts. */
 const PARTS = [
-  [/watch\/(lazy-object|json-spans)/, 'Skimming the JSON'],
-  [/watch\/digests|core\/jq/, 'The filter and its digest'],
+  [/watch\/lazy-object|kube\/json-spans/, 'Skimming the JSON'],
+  [/watch\/filters|core\/jq/, 'The filter and its digest'],
   [/@aws-sdk|@smithy|@aws\//, 'The AWS SDK'],
-  [/watcher\/(send|events|publish)|core\/(hash|aws)/, 'Making and batching events'],
-  [/watcher\/checkpoint|watch\/(subscription|versions)/, 'Comparing, and checkpoints'],
+  [/watcher\/(send|events|publish)|core\/(lib\/hash|aws)/, 'Making and batching events'],
+  [/watcher\/checkpoint|watch\/(subscription|filter-group|versions)/, 'Comparing, and checkpoints'],
   [/watcher\/watch/, 'Splitting lines and passing them on'],
   [/./, 'The Lease and the status'],
 ] as const;
