@@ -45,7 +45,9 @@ async function start(): Promise<void> {
   const bucket = openBucket(requiredVariable('HOOKLINE_BUCKET'));
   const deployment = requiredVariable('HOOKLINE_DEPLOYMENT');
   const receiveSeconds = Number(optionalVariable('HOOKLINE_RECEIVE_SECONDS') ?? RECEIVE_SECONDS);
-  const pauses = await followPauses(bucket, PAUSE_POLL_MS[kubeconfig ? 'dev' : 'aws'], log, stopping.signal);
+  const pollMs =
+    1000 * Number(optionalVariable('HOOKLINE_PAUSE_POLL_SECONDS')) || PAUSE_POLL_MS[kubeconfig ? 'dev' : 'aws'];
+  const pauses = await followPauses(bucket, pollMs, log, stopping.signal);
   replica = new Replica({
     deployment,
     manifest,

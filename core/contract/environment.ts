@@ -31,6 +31,8 @@ export interface WatcherEnvironment extends SharedEnvironment {
   HOOKLINE_QUEUES: string;
   /** How long a receive from an inbox waits for a message. Default: 15. */
   HOOKLINE_RECEIVE_SECONDS?: string;
+  /** How often the list of paused hooks is read. Default: 5, or 0.5 with a kubeconfig, as under `dev`. */
+  HOOKLINE_PAUSE_POLL_SECONDS?: string;
   /** `NAMESPACE/NAME` of the Lease that decides which replica leads. */
   HOOKLINE_LEASE: string;
   /** Path of a kubeconfig. Without it the watcher uses its pod's ServiceAccount. */

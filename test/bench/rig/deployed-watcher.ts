@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 import { NODE_BUNDLE, PACKAGE_ROOT } from '../../../compiler/bundler.ts';
 import { MANIFEST_VERSION, type FunctionSpec } from '../../../core/contract/manifest.ts';
+import { PAUSE_POLL_MS } from '../../../core/contract/pause.ts';
 import { watcherConfigMaps } from '../../../infra/kubernetes/config-maps.ts';
 import { watcherWorkload, type WatcherPlacement } from '../../../infra/kubernetes/watcher.ts';
 import { packPodPrograms } from '../../../infra/pod-programs.ts';
@@ -46,6 +47,8 @@ export async function deployedWatcher(rig: Rig, functions: FunctionSpec[], queue
   };
   const own = env.filter(({ name, value }) => name.startsWith('HOOKLINE_') && value !== undefined);
   const variables = Object.fromEntries(own.map(({ name, value }) => [name, local(value!)]));
+  // A Pod has no kubeconfig. The one that it is given here would make it poll as often as under `dev`.
+  variables.HOOKLINE_PAUSE_POLL_SECONDS = String(PAUSE_POLL_MS.aws / 1000);
   const queues = Object.fromEntries(placement.functions.map(({ name, queueUrl }) => [name, queueUrl]));
   await writeFile(variables.HOOKLINE_QUEUES!, JSON.stringify(queues));
   return {
