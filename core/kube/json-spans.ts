@@ -46,7 +46,7 @@ export function readMembers(bytes: Buffer, start: number, visit: (name: string, 
     const nameEnd = endOfValue(bytes, nameAt);
     const colon = skipSpace(bytes, nameEnd);
     if (bytes[nameAt] !== QUOTE || bytes[colon] !== COLON) throw notJson();
-    return visit(nameIn(bytes, nameAt, nameEnd), skipSpace(bytes, colon + 1));
+    return visit(parseWord(bytes, nameAt, nameEnd) as string, skipSpace(bytes, colon + 1));
   });
 }
 
@@ -80,19 +80,20 @@ function skipSpace(bytes: Buffer, start: number): number {
   return at;
 }
 
-/** The same few names come in every object. Decoding each anew makes a filtered change about a tenth slower. */
-const recentNames = new Array<string>(256).fill('');
+/** The same few words come in every object. Decoding each anew makes a filtered change about a tenth slower. */
+const recentWords = new Array<string>(256).fill('');
 
-function nameIn(bytes: Buffer, quoteAt: number, end: number): string {
+/** Parses a value that is expected to be a string seen before, such as a member's name or a kind. */
+export function parseWord(bytes: Buffer, quoteAt: number, end: number): unknown {
   const start = quoteAt + 1;
   const length = end - start - 1;
-  const slot = (length * 31 + bytes[start]!) % recentNames.length;
-  const recent = recentNames[slot]!;
+  const slot = (length * 31 + bytes[start]! + bytes[end - 2]! * 7) & (recentWords.length - 1);
+  const recent = recentWords[slot]!;
   let same = 0;
   while (same < recent.length && recent.charCodeAt(same) === bytes[start + same]) same++;
-  if (same === length && same === recent.length) return recent;
+  if (same === length && same === recent.length && bytes[quoteAt] === QUOTE) return recent;
 
-  const name = parseText<string>(bytes.toString('utf8', quoteAt, end));
-  if (/^\w*$/.test(name)) recentNames[slot] = name;
-  return name;
+  const word = parseText(bytes.toString('utf8', quoteAt, end));
+  if (typeof word === 'string' && /^[\w./-]*$/.test(word)) recentWords[slot] = word;
+  return word;
 }

@@ -1,7 +1,7 @@
 import { evaluatePlainPaths, type PlainPath } from '../../core/jq/plain-paths.ts';
 import type { ListBody } from '../../core/kube/list.ts';
 import type { KindRef, StoredObject } from '../../core/kube/objects.ts';
-import { endOfValue, parseText, readDocument, readItems, readMembers } from '../../core/kube/json-spans.ts';
+import { endOfValue, parseText, parseWord, readDocument, readItems, readMembers } from '../../core/kube/json-spans.ts';
 import { exactJson, parseExactJson } from '../../core/lib/exact-json.ts';
 
 type Metadata = StoredObject['metadata'];
@@ -37,8 +37,8 @@ class LazyObject implements StoredObject {
     this.#bytes = bytes;
     this.#span = [start, end];
     this.#managedFields = metadata?.managedFields;
-    this.apiVersion = listed?.apiVersion ?? (this.#member('apiVersion') as string);
-    this.kind = listed?.kind ?? (this.#member('kind') as string);
+    this.apiVersion = listed?.apiVersion ?? (this.#word('apiVersion') as string);
+    this.kind = listed?.kind ?? (this.#word('kind') as string);
     this.metadata = metadata?.value as Metadata;
   }
 
@@ -57,7 +57,7 @@ class LazyObject implements StoredObject {
   #readJson(): string {
     const { apiVersion, kind } = this;
     const [start, end] = this.#span;
-    const [ownVersion, ownKind] = [this.#member('apiVersion'), this.#member('kind')];
+    const [ownVersion, ownKind] = [this.#word('apiVersion'), this.#word('kind')];
     if (ownVersion === apiVersion && ownKind === kind) return this.#bytes.toString('utf8', start, end);
     if (ownVersion !== undefined || ownKind !== undefined || this.#members.size === 0) return exactJson(this);
     return `${JSON.stringify({ apiVersion, kind }).slice(0, -1)},${this.#bytes.toString('utf8', start + 1, end)}`;
@@ -84,6 +84,11 @@ class LazyObject implements StoredObject {
   partReadBy(reads: (field: PlainPath) => boolean): object {
     const fields = [...this.#members.keys()].map((name) => (name === 'metadata' ? [name, 'managedFields'] : [name]));
     return this.partWith(fields.filter(reads));
+  }
+
+  #word(name: string): unknown {
+    const span = this.#members.get(name);
+    return span && parseWord(this.#bytes, span[0], span[1]);
   }
 
   #member(name: string): unknown {
@@ -116,7 +121,7 @@ export function parseEventLazily(line: Buffer): { readonly type: string | undefi
   readDocument(line, (name, at) => {
     if (name === 'object') return (object = new LazyObject(line, at)).end;
     const end = endOfValue(line, at);
-    if (name === 'type') type = parseText(line.toString('utf8', at, end));
+    if (name === 'type') type = parseWord(line, at, end) as string;
     return end;
   });
   if (!object) throw new Error('The API server sent a line that is no event');
