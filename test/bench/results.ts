@@ -6,19 +6,15 @@ export interface Results {
   setting: Record<string, string>;
   /** By case, then by quantity. */
   cases: Record<string, Record<string, Samples>>;
-  /** Why a subject has no figures in a case. */
-  failures: Record<string, Record<string, string>>;
 }
 
 export type Recorder = ReturnType<typeof recorderFor>;
 
 export function recorderFor(results: Results, name: string) {
   const quantities: Record<string, Samples> = (results.cases[name] = {});
-  delete results.failures[name];
   return {
     add: (quantity: string, subject: string, value: number) =>
       void ((quantities[quantity] ??= {})[subject] ??= []).push(Number(value.toPrecision(6))),
-    fail: (subject: string, reason: string) => void ((results.failures[name] ??= {})[subject] = reason),
   };
 }
 

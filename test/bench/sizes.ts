@@ -8,7 +8,7 @@ const FULL = {
   burst: 5000,
   lane: 200,
   handlers: { counts: [1, 100, 1000], pods: 200 },
-  outage: { seconds: 120, perSecond: 100 },
+  outage: { seconds: 60, perSecond: 100 },
   latencyWrites: 300,
   coldStarts: 15,
   reload: { handlers: 50, saves: 5, pauseMs: 1000 },

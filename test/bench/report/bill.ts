@@ -83,6 +83,12 @@ function usageIn(results: Results) {
   return { measured, perRun };
 }
 
+export function billSentence(results: Results) {
+  const total = (events: number) =>
+    dollars(Object.values(monthlyBill(results, events)).reduce((sum, item) => sum + item));
+  return `At list prices, one handler costs ${total(0)} a month when idle, and ${total(10_000_000)} a month at 10 million events.`;
+}
+
 export function billSection(results: Results) {
   const { measured } = usageIn(results);
   const figure = (name: string, quantity: string) => digits(measured(name, quantity));

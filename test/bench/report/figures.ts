@@ -23,7 +23,7 @@ export const less = (a: Series, b: Series) => combine(a, b, (x, y) => x - y);
 export const betterPeer = (read: Read, name: string, quantity: string) =>
   combine(read(name, quantity, 'informer'), read(name, quantity, 'fluent'), Math.min);
 
-const UNITS = { '': 1, '×': 1, '%': 0.01, B: 1, kB: 1e3, MB: 1e6, µs: 1, ms: 1, '/s': 1 };
+const UNITS = { '': 1, '×': 1, '%': 0.01, B: 1, kB: 1e3, MB: 1e6, µs: 1, ms: 1, s: 1, '/s': 1 };
 export type Unit = keyof typeof UNITS;
 
 export function digits(value: number, unit: Unit = '') {

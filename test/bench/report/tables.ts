@@ -54,14 +54,6 @@ export function tenfoldTable(read: Read) {
   );
 }
 
-export function peersAtTenfold(read: Read, { failures }: Results) {
-  const outcome = (peer: string) =>
-    failures.many?.[peer]
-      ? `fails to list them, with the error \`${failures.many[peer]}\``
-      : `peaks at ${typical(read('many', 'peakBytes', peer), 'MB')}`;
-  return `At ${typical(read('many', 'pods', 'all'))} Pods, informer ${outcome('informer')}, and fluent ${outcome('fluent')}.`;
-}
-
 export function distanceTable(read: Read) {
   const row = (what: string, unit: Unit, [near, far]: readonly string[], quantity: string, subject = 'hookline') => [
     what,

@@ -14,7 +14,7 @@ export interface Operator {
   awsRequests(): number;
 }
 
-const VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
+export const API_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
 const PATIENCE_MS = 600_000;
 const LOOK_EVERY_MS = 10;
 
@@ -49,5 +49,5 @@ export async function measureJob(rig: Rig, operator: Operator, record: Recorder,
   const requests = await readRequests();
   add('apiRequests', requests.length);
   add('fullLists', requests.filter(({ isFullList }) => isFullList).length);
-  for (const wanted of VERBS) add(`${wanted}Requests`, requests.filter(({ verb }) => verb === wanted).length);
+  for (const wanted of API_VERBS) add(`${wanted}Requests`, requests.filter(({ verb }) => verb === wanted).length);
 }

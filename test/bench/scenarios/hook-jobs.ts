@@ -17,7 +17,6 @@ interface HookJob {
 }
 
 const ONE_LANE = { hookline: {}, combined: { combineContexts: true } };
-export const WAITING_CONCURRENCY = 16;
 /** For the run that has just ended to be settled, and for any run too many to show. */
 const REST_MS = 200;
 
@@ -34,7 +33,7 @@ export const snapshotJob: Scenario = (bench) => {
 /** shell-operator needs a minute, nearly all of it asleep, so one round says enough. */
 export const waitingJob: Scenario = (bench) => {
   const { objects } = bench.sizes.jobs;
-  const settings = { hookline: { lane: 'object', concurrency: WAITING_CONCURRENCY } };
+  const settings = { hookline: { lane: 'object', concurrency: 10 } };
   const hook = { call: 'sleep 0.05' };
   return runHookJob(bench, 'job-waiting', { objects, changes: objects, hook, settings, peerRounds: 1 });
 };

@@ -39,13 +39,13 @@ if [[ \${1:-} == --config ]]; then
 fi
 
 ${listsAll ? LIST_ALL : ''}
+echo >> "$OUT/runs"
 jq -r '.[] | select(.type == "Event") | .filterResult | [.name, .ip, .labels.step] | @tsv' "$BINDING_CONTEXT_PATH" |
   while read -r name ip step; do
     ${call}
     jq -n --arg ip "$ip" --arg step "$step" '[{targets: [$ip + ":8080"], labels: {step: $step}}]' > "$OUT/$name.json"
     echo "$name" >> "$OUT/done"
   done
-echo >> "$OUT/runs"
 `;
 }
 

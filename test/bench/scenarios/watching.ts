@@ -1,5 +1,4 @@
-import { messageOf } from '../../../core/lib/errors.ts';
-import { startPeer, startWatcher, untilListed, type Contender } from '../rig/contenders.ts';
+import { startWatcher, untilListed, type Contender } from '../rig/contenders.ts';
 import { measureBurst, measureSteady } from '../rig/measure.ts';
 import { SQS_DELAY_MS } from '../sizes.ts';
 import {
@@ -102,7 +101,7 @@ export const largePods: Scenario = async (bench) => {
   for (let round = 0; round < sizes.rounds; round++) await bursts(field, count, record);
 };
 
-/** Ten times as many. The peers come last and alone, since they may not get through the list. */
+/** Ten times as many. Neither peer gets through the list. */
 export const manyPods: Scenario = async (bench) => {
   const { rig, sizes } = bench;
   const [record, pods] = [bench.recorder('many'), await rig.pods(sizes.pods.many, sizes.podBytes)];
@@ -111,12 +110,4 @@ export const manyPods: Scenario = async (bench) => {
   await memory(field, record);
   for (let round = 0; round < sizes.rounds; round++) await bursts(field, sizes.burst, record);
   await resume(pods, field.watcher, record);
-  for (const name of peersIfThorough(bench)) {
-    await rig.clear();
-    const peer = await startPeer(rig, name, pods);
-    await untilListed(peer).then(
-      async () => record.add('peakBytes', name, await peer.subject.ask('peakBytes')),
-      (error) => record.fail(name, messageOf(error).split('\n').at(-1)!),
-    );
-  }
 };
