@@ -6,7 +6,7 @@ import { EventType } from '../../core/contract/event.ts';
 import { relocate, underRoot } from '../../engines/shell/common/relocate.ts';
 import { KubeError } from '../../core/kube/errors.ts';
 import { bindingContext } from '../../engines/shell/run/binding-context.ts';
-import { entriesOf, filterEach } from '../../engines/shell/run/entries.ts';
+import { entriesOf, filterEach, jqOutputs } from '../../engines/shell/run/entries.ts';
 import { createPacer } from '../../engines/shell/run/pacing.ts';
 import { parseJsonStream } from '../../engines/shell/common/json-stream.ts';
 import { Markers } from '../../runtime/services/markers.ts';
@@ -244,6 +244,34 @@ describe('contexts', () => {
       expect(await filterEach(objects, binding)).toEqual([{ filterResult: 1 }, undefined, { filterResult: 2 }]);
     },
   );
+
+  test.each([
+    '.a.b',
+    '{b: .a.b, c}',
+    '.a.b | length',
+    '[.a.b, .a, .c.d] | tojson',
+    '.a.b // .c',
+    '.a | keys',
+    'del(.c)',
+  ])('the filter %s gives what jq gives for the whole object', async (jqFilter) => {
+    const [binding] = (await configOf({ kind: 'Pod', jqFilter, keepFullObjectsInMemory: false })).bindings;
+    const shapes = [
+      {},
+      { a: { b: [1], x: 2 }, c: { d: 3, y: 4 } },
+      { a: null, c: 5 },
+      { a: 'text' },
+      { a: [{ b: 1 }] },
+    ];
+    const objects = shapes.map((shape) => ({ metadata: { name: 'n' }, ...shape }));
+    const whole = (object) =>
+      jqOutputs(jqFilter, object).then(
+        ([filterResult]) => ({ filterResult }),
+        () => undefined,
+      );
+    const expected = await Promise.all(objects.map(whole));
+    expect(await filterEach(objects, binding)).toEqual(expected);
+    expect(await filterEach(objects.slice(0, 2), binding)).toEqual(expected.slice(0, 2));
+  });
 
   test('a run by request shows the first binding anew, and unnamed bindings keep their own objects', async () => {
     const config = await configOf({ kind: 'Pod' }, { kind: 'Node' });

@@ -1,7 +1,10 @@
 import { inChunks } from '../../../core/lib/chunks.ts';
 import type { KubernetesBinding } from '../common/catalog.ts';
 import { JqFailure, JqRunaway, runJq } from '../../../core/jq/engine.ts';
+import { pathsReadBy } from '../../../core/jq/inputs.ts';
 import { parseOutputs } from '../../../core/jq/outputs.ts';
+import { pruned } from '../../../core/jq/prune.ts';
+import { shortcutOf } from '../../../core/jq/shortcut.ts';
 import { describeObject, isSecretKind, type StoredObject } from '../../../core/kube/objects.ts';
 import { isTooDeep } from './nesting.ts';
 
@@ -62,7 +65,13 @@ export async function jqOutputs(filter: string, object: StoredObject): Promise<u
 }
 
 async function outputsOfEach(filter: string, objects: readonly StoredObject[]): Promise<(unknown[] | null)[]> {
-  const together = await runJq(`.[] | try [${filter}\n] catch null`, objects).then(parseOutputs, () => []);
+  const shortcut = shortcutOf(filter);
+  const printed = shortcut && objects.map((object) => shortcut(object));
+  if (printed?.every((text) => text !== undefined)) return printed.map(parseOutputs);
+
+  const paths = pathsReadBy(filter);
+  const inputs = paths ? objects.map((object) => pruned(object, paths)) : objects;
+  const together = await runJq(`.[] | try [${filter}\n] catch null`, inputs).then(parseOutputs, () => []);
   if (together.length === objects.length) return together as (unknown[] | null)[];
   // A `halt` ends the batch, and concerns only its own object.
   const separately: (unknown[] | null)[] = [];
