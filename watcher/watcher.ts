@@ -59,13 +59,11 @@ export class Watcher {
   readonly #sweepNotes: () => Promise<void>;
   #ready = false;
 
-  /** Saves the last checkpoint under this term before anything is sent, so that a crash from here on is known as one. */
+  /** Call `recordTerm` next. */
   static async open(options: WatcherOptions, signal: AbortSignal): Promise<Watcher> {
     const checkpoint = await loadCheckpoint({ ...options, signal });
-    const watcher = new Watcher(options, checkpoint);
-    await watcher.#checkpointer.save(false, signal);
     reportRetiredFinalizers(checkpoint, options);
-    return watcher;
+    return new Watcher(options, checkpoint);
   }
 
   private constructor(options: WatcherOptions, checkpoint: Checkpoint) {
@@ -130,6 +128,14 @@ export class Watcher {
       retries: Object.fromEntries(retries),
       inboxMessages: total(({ inbox }) => inbox?.heldCount),
     };
+  }
+
+  /**
+   * Saves the last checkpoint under this term before anything is sent, so that a crash from here on is known as one.
+   * If it fails, call it again: a second watcher of this term would mix its segments with those already written.
+   */
+  recordTerm(signal: AbortSignal): Promise<void> {
+    return this.#checkpointer.save(false, signal);
   }
 
   /** Resolves when every binding has listed, or is waiting for its CRD. */

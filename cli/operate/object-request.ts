@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { bindingsOfType } from '../../core/contract/binding-types.ts';
 import type { QueuedEvent } from '../../core/contract/event.ts';
 import type { WatchBinding } from '../../core/contract/manifest.ts';
@@ -100,8 +99,6 @@ function readCheckpoint({ bucket }: Target): Promise<Checkpoint> {
   const readOnly = { ...bucket, write: () => Promise.resolve() };
   const options = { bucket: readOnly, cluster: '', log: createLogger({ write: () => undefined }) };
   const signal = AbortSignal.timeout(CHECKPOINT_MS);
-  // Its segments are read all at once.
-  setMaxListeners(0, signal);
   const load = (): Promise<Checkpoint> => loadCheckpoint({ ...options, signal });
   // The watcher may delete a segment between the list and the read.
   return load().catch(load);

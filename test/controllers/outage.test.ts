@@ -85,6 +85,7 @@ async function deploy(name) {
         { ...options, ...own, senderFor: () => send, log: createLogger({ write() {} }) },
         new AbortController().signal,
       );
+      await watcher.recordTerm(new AbortController().signal);
       await watcher.start();
     },
   };

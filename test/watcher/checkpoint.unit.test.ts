@@ -5,6 +5,8 @@ import { createLogger } from '../../core/lib/log.ts';
 import { Checkpointer } from '../../watcher/checkpoint/checkpointer.ts';
 import { SegmentChain } from '../../watcher/checkpoint/segment-chain.ts';
 import { BindingState } from '../../watcher/checkpoint/binding-state.ts';
+import { segmentKey } from '../../watcher/checkpoint/format.ts';
+import { WakeUpState } from '../../watcher/checkpoint/wake-up-state.ts';
 import { loadCheckpoint } from '../../watcher/checkpoint/load.ts';
 import { bindingStatesFor } from '../../watcher/checkpoint/bindings.ts';
 import { selectorsHash } from '../../watcher/checkpoint/keys.ts';
@@ -25,9 +27,10 @@ const load = (bucket: ReturnType<typeof memoryBucket>) => loadCheckpoint({ bucke
 const versionsIn = (state: BindingState) =>
   Object.fromEntries([...state.objects].map(([key, { version }]) => [key, version]));
 
-function open(bucket = memoryBucket()) {
-  const state = new BindingState('a');
-  const checkpointer = new Checkpointer({ chain: new SegmentChain([state], 1, 'c', []), states: [state], bucket, log });
+function open(segmentLength?: number) {
+  const [state, bucket] = [new BindingState('a'), memoryBucket()];
+  const chain = new SegmentChain([state], 1, 'c', [], segmentLength);
+  const checkpointer = new Checkpointer({ chain, states: [state], bucket, log });
   return { state, bucket, save: () => checkpointer.save(false, signal) };
 }
 
@@ -38,7 +41,7 @@ test('a checkpoint holds exactly what was acknowledged, however sends, saves and
   });
   await fc.assert(
     fc.asyncProperty(fc.array(action, { minLength: 200, maxLength: 400, size: 'max' }), async (actions) => {
-      const { state, bucket, save } = open();
+      const { state, bucket, save } = open(2);
       const { write } = bucket;
       const pending: { key: string; version: number; exists: boolean; acknowledge: () => void }[] = [];
       const acknowledged: Record<string, string> = {};
@@ -94,7 +97,7 @@ test('the bytes written follow the changes, not the number of objects, and the b
       await save();
     }
     await new Promise(setImmediate);
-    expect(bucket.files.size).toBeLessThanOrEqual(50);
+    expect(bucket.files.size).toBeLessThan(50 + objects / 2500);
     expect(versionsIn((await load(bucket)).states.get('a')!)).toEqual(versionsIn(state));
     return bytes;
   }
@@ -138,11 +141,90 @@ test('after a restore of etcd, a tombstone from the lost future hides nothing', 
   expect((await load(bucket)).states.get('a')!.hasPassed('/m', '11')).toBe(false);
 });
 
-test('checkpoint 1 opens whole', async () => {
-  const files = JSON.parse(readFileSync(new URL('../fixtures/formats/checkpoint-v1.json', import.meta.url), 'utf8'));
+/** Five objects at version 1 are saved. They are then at version 2, which takes three segments to save. */
+async function beforeSaveInParts() {
+  const opened = open(2);
+  const setAll = (version: number) => {
+    for (let index = 0; index < 5; index++) opened.state.put(`/${index}`, known(version));
+    opened.state.position = String(version);
+  };
+  setAll(1);
+  await opened.save();
+  await new Promise(setImmediate);
+  setAll(2);
+  return { ...opened, setAll };
+}
+
+async function loadedVersions(bucket: ReturnType<typeof memoryBucket>) {
+  const state = (await load(bucket)).states.get('a')!;
+  return `${state.position}: ${Object.values(versionsIn(state)).join('')}`;
+}
+
+test.each([3, 4, 5])('a save whose segment %i is not written counts for nothing until it is', async (sequence) => {
+  const { bucket, save, setAll } = await beforeSaveInParts();
+  const { write } = bucket;
+  const refusing = (refused: number) => (key: string, json: string) =>
+    key === segmentKey(1, refused) ? Promise.reject(new Error('down')) : write(key, json);
+  bucket.write = refusing(sequence);
+  await expect(save()).rejects.toThrow('down');
+  expect(await loadedVersions(bucket)).toBe('1: 11111');
+  // The releases that wrote each save as one segment do not know this field.
+  const unmarked = [...bucket.files].map(([key, json]) => [key, json.replace('"continued":true,', '')] as const);
+  expect(await loadedVersions(memoryBucket(new Map(unmarked)))).toBe('1: 11111');
+
+  setAll(3);
+  bucket.write = refusing(6);
+  await expect(save()).rejects.toThrow('down');
+  expect(await loadedVersions(bucket)).toBe('2: 22222');
+});
+
+test.each([3, 4, 5])('if segment %i of a save is cut short or lost, the save before it is used', async (sequence) => {
+  const { bucket, save } = await beforeSaveInParts();
+  await save();
+  const key = segmentKey(1, sequence);
+  const cut = bucket.files.get(key)!.slice(0, -1);
+  bucket.files.set(key, cut);
+  expect(await loadedVersions(bucket)).toBe('1: 11111');
+  expect(bucket.files.get(`damaged/${key}`)).toBe(cut);
+  bucket.files.delete(key);
+  expect(await loadedVersions(bucket)).toBe('1: 11111');
+});
+
+test('bindings and timers share segments of a bounded size, and come back whole', async () => {
+  const bindings = [3, 0, 7, 2, 0].map((size, id) => {
+    const state = new BindingState(String(id));
+    for (let index = 0; index < size; index++) state.put(`/${index}`, known(id));
+    state.position = String(id);
+    state.addPossiblySent('/new', `u${id}`);
+    return state;
+  });
+  const timers = new WakeUpState('timers');
+  for (let index = 1; index <= 5; index++) timers.update(`/${index}`, 'u', { dueAt: index });
+  const [states, bucket] = [[...bindings, timers], memoryBucket()];
+  const checkpointer = new Checkpointer({ chain: new SegmentChain(states, 1, 'c', [], 3), states, bucket, log });
+  await checkpointer.save(false, signal);
+  const lengths = [...bucket.files].sort().map(([, json]) => json.match(/\["\/\d"/g)!.length);
+  expect(lengths).toEqual([3, 3, 3, 3, 3, 2]);
+
+  timers.update('/1', 'u', { dueAt: 0 });
+  timers.update('/2', 'u', { dueAt: 9 });
+  await checkpointer.save(true, signal);
+  const loaded = await load(bucket);
+  const contentOf = (state: BindingState) => [versionsIn(state), state.toRecord([])];
+  expect(bindings.map(({ id }) => contentOf(loaded.states.get(id)!))).toEqual(bindings.map(contentOf));
+  expect(loaded.wakeUps.get('timers')!.entries).toEqual(timers.entries);
+});
+
+test.each(['checkpoint-v1', 'checkpoint-v1-continued'])('%s opens whole', async (name) => {
+  const files = JSON.parse(readFileSync(new URL(`../fixtures/formats/${name}.json`, import.meta.url), 'utf8'));
   const bucket = memoryBucket(new Map(Object.entries(files).map(([key, segment]) => [key, JSON.stringify(segment)])));
   const { states } = await load(bucket);
-  expect([...states.values()].map((state) => state.toRecord())).toEqual([
+  expect(
+    [...states.keys()]
+      .sort()
+      .reverse()
+      .map((id) => states.get(id)!.toRecord()),
+  ).toEqual([
     {
       id: '["f","f","tick","schedule","@daily",""]',
       marks: { through: '1767261600000' },
@@ -157,8 +239,8 @@ test('checkpoint 1 opens whole', async () => {
       readTo: '15',
       marks: { selectors: '5d41402abc4b2a76b9719d911017c592' },
       objects: [
-        ['shop/kept', 'u1', '5', 'digest', false],
         ['shop/going', 'u3', '12', null, true],
+        ['shop/kept', 'u1', '5', 'digest', false],
       ],
       removed: [],
       tombstones: [['shop/ahead', '14']],

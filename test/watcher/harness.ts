@@ -53,6 +53,7 @@ export async function startWatcher(
     },
     new AbortController().signal,
   );
+  await watcher.recordTerm(new AbortController().signal);
   onTestFinished(async () => {
     watcher.abandon();
     await proxy.stop();

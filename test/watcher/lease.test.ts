@@ -50,6 +50,19 @@ test('of two replicas that start together one leads, and hands over when it stop
   await expect.poll(standby!.term).toBe(2);
 });
 
+test('a leader whose first save lands without an answer never writes other content under that key', async () => {
+  const { write } = bucket;
+  const keys: string[] = [];
+  bucket.write = async (key, json) => {
+    await write(key, json);
+    if (keys.push(key) === 1) throw new Error('no answer');
+  };
+  const { term } = await startReplica('only');
+  await expect.poll(term).toBe(1);
+  // The same save again, and then what has changed since.
+  expect(keys).toEqual([segmentKey(1, 0), segmentKey(1, 0), segmentKey(1, 1)]);
+});
+
 test('a leader that is cut off is replaced, and becomes the standby when it is back', async () => {
   const first = await startReplica('first');
   await expect.poll(first.term).toBe(1);

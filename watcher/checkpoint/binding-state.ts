@@ -1,5 +1,5 @@
 import { isAtOrBefore } from '../watch/versions.ts';
-import type { BindingRecord, Mark, SavedState } from './format.ts';
+import type { BindingRecord, Mark, SavedState, Snapshot } from './format.ts';
 
 /** All that the watcher keeps of an object. */
 export interface ObjectRecord {
@@ -34,6 +34,19 @@ const MAX_TOMBSTONES = 10_000;
 
 const uidOf = (entry: Entry): string | undefined => (entry && 'uid' in entry ? entry.uid : undefined);
 
+type Rows = Pick<BindingRecord, 'objects' | 'removed' | 'tombstones'>;
+
+function rowsOf(keys: readonly string[], entries: readonly Entry[]): Rows {
+  const rows: Rows = { objects: [], removed: [], tombstones: [] };
+  keys.forEach((key, index) => {
+    const entry = entries[index];
+    if (!entry) rows.removed.push(key);
+    else if ('goneAt' in entry) rows.tombstones.push([key, entry.goneAt]);
+    else rows.objects.push([key, entry.uid, entry.version, entry.digest ?? null, entry.finalizing]);
+  });
+  return rows;
+}
+
 /**
  * What one binding has been sent. The watcher decides by the live state. A checkpoint gets only the part that the
  * queue has acknowledged, so that the next leader finds again whatever was unsent at a crash.
@@ -43,7 +56,8 @@ export class BindingState implements SavedState {
   /** With `namespaceLabels`: the binding has dealt with each namespace that joined or left up to this version. */
   namespacePosition: string | undefined;
   readonly #objects = new Map<string, ObjectRecord>();
-  readonly #tombstones = new Map<string, Tombstone>();
+  /** Oldest first. */
+  #tombstones = new Map<string, Tombstone>();
   #possiblySent = new Map<string, string>();
   #marks: BindingRecord['marks'] = {};
   #position: string | undefined;
@@ -179,41 +193,50 @@ export class BindingState implements SavedState {
   }
 
   /** The acknowledged state of these objects, or of all. */
-  toRecord(keys: Iterable<string> = this.#allKeys()): BindingRecord {
-    const { position, namespacePosition } = this.#acknowledgedPositions();
-    const record: BindingRecord = {
-      id: this.id,
-      position,
-      readTo: this.#readTo,
-      namespacePosition,
-      marks: { ...this.#marks },
-      objects: [],
-      removed: [],
-      tombstones: [],
-      sightings: [...new Map([...this.#possiblySent, ...this.#unacknowledgedObjects()])],
-    };
-    for (const key of keys) {
+  snapshot(only: Iterable<string> = this.#allKeys()): Snapshot<BindingRecord> {
+    const keys = [...only];
+    const entries = keys.map((key) => {
       const pending = this.#pendingByKey.get(key);
-      const entry = pending ? pending.acknowledged : this.#entryOf(key);
-      if (!entry) record.removed.push(key);
-      else if ('goneAt' in entry) record.tombstones.push([key, entry.goneAt]);
-      else record.objects.push([key, entry.uid, entry.version, entry.digest ?? null, entry.finalizing]);
-    }
-    return record;
+      return pending ? pending.acknowledged : this.#entryOf(key);
+    });
+    const { position, namespacePosition } = this.#acknowledgedPositions();
+    const sightings = [...new Map([...this.#possiblySent, ...this.#unacknowledgedObjects()])];
+    const progress = { position, readTo: this.#readTo, namespacePosition, sightings };
+    const marks = { ...this.#marks };
+    return {
+      length: keys.length,
+      slice: (start, end) => ({
+        id: this.id,
+        // A position is true only of all the entries together.
+        ...(end >= keys.length ? progress : { sightings: [] }),
+        marks,
+        ...rowsOf(keys.slice(start, end), entries.slice(start, end)),
+      }),
+    };
   }
 
-  /** Call it with each record of a checkpoint, oldest first. */
+  toRecord(keys?: Iterable<string>): BindingRecord {
+    return this.snapshot(keys).slice(0, Infinity);
+  }
+
+  /** Call it on a new state, with the newest record of a checkpoint. */
   restore(record: BindingRecord): void {
     this.#position = record.position;
     this.#readTo = record.readTo ?? record.position;
     this.namespacePosition = record.namespacePosition;
     this.#marks = { ...record.marks };
     this.#possiblySent = new Map(record.sightings);
-    for (const key of record.removed) this.#store(key, undefined);
-    for (const [key, goneAt] of record.tombstones) this.#store(key, { goneAt });
-    for (const [key, uid, version, digest, finalizing] of record.objects) {
-      this.#store(key, { uid, version, digest: digest ?? undefined, finalizing, list: 0 });
+    this.restoreOlder(record, new Set());
+  }
+
+  /** Adds the entries that no newer record has replaced or `removed`. */
+  restoreOlder({ objects, tombstones }: BindingRecord, removed: ReadonlySet<string>): void {
+    const isCurrent = (key: string): boolean => !this.#entryOf(key) && !removed.has(key);
+    for (const [key, uid, version, digest, finalizing] of objects) {
+      if (isCurrent(key)) this.#objects.set(key, { uid, version, digest: digest ?? undefined, finalizing, list: 0 });
     }
+    const older = tombstones.filter(([key]) => isCurrent(key)).map(([key, goneAt]) => [key, { goneAt }] as const);
+    if (older.length > 0) this.#tombstones = new Map([...older, ...this.#tombstones]);
   }
 
   #entryOf(key: string): Entry {
@@ -227,8 +250,10 @@ export class BindingState implements SavedState {
     if (entry) this.#tombstones.set(key, entry);
   }
 
-  #allKeys(): Set<string> {
-    return new Set([...this.#objects.keys(), ...this.#tombstones.keys(), ...this.#pendingByKey.keys()]);
+  *#allKeys(): Generator<string> {
+    yield* this.#objects.keys();
+    yield* this.#tombstones.keys();
+    for (const key of this.#pendingByKey.keys()) if (!this.#entryOf(key)) yield key;
   }
 
   /**

@@ -1,13 +1,13 @@
 import type { Bucket } from '../../core/aws/bucket.ts';
 import { backoff } from '../../core/lib/backoff.ts';
+import { inChunks } from '../../core/lib/chunks.ts';
 import { messageOf } from '../../core/lib/errors.ts';
 import type { Logger } from '../../core/lib/log.ts';
 import { pause } from '../pause.ts';
 import { FailureTracker } from '../failure-tracker.ts';
 import type { SavedState } from './format.ts';
-import type { SegmentChain, SegmentFile } from './segment-chain.ts';
-
 import { segmentKeys } from './load.ts';
+import type { Save, SegmentChain, SegmentFile } from './segment-chain.ts';
 
 export interface CheckpointerOptions {
   readonly chain: SegmentChain;
@@ -21,13 +21,15 @@ const INTERVAL_MS = 3000;
 const FIRST_RETRY_MS = 500;
 /** Bookmarks and filtered changes alone are worth fewer writes. */
 const MINOR_INTERVAL_MS = 30_000;
+const WRITES_AT_ONCE = 4;
 
-/** Writes the segments to the bucket, one at a time. */
+/** Writes the saves to the bucket, one at a time. */
 export class Checkpointer {
   readonly failures: FailureTracker;
   readonly #options: CheckpointerOptions;
   /** A failed write may have landed, so its key is only ever written with the same content. */
-  #unwritten: SegmentFile | undefined;
+  #unwritten: Save | undefined;
+  readonly #written = new WeakSet<SegmentFile>();
   #writing: Promise<void> = Promise.resolve();
   readonly #listeners: (() => void)[] = [];
 
@@ -73,12 +75,19 @@ export class Checkpointer {
     }
   }
 
-  async #write(file: SegmentFile, signal: AbortSignal): Promise<void> {
-    this.#unwritten = file;
-    await this.#options.bucket.write(file.key, file.json, signal);
+  async #write(save: Save, signal: AbortSignal): Promise<void> {
+    this.#unwritten = save;
+    const write = async (file: SegmentFile): Promise<void> => {
+      if (!this.#written.has(file)) await this.#options.bucket.write(file.key, file.json(), signal);
+      this.#written.add(file);
+    };
+    const [first, ...later] = save.files;
+    for (const files of inChunks(later, WRITES_AT_ONCE)) await Promise.all(files.map(write));
+    // Until the first is there, the others add to nothing. So even a release that ignores `continued` passes them over.
+    await write(first!);
     this.#unwritten = undefined;
     // What a failure leaves behind is deleted the next time.
-    if (file.keep) void this.#deleteOlder(file.key, file.keep, signal).catch(() => undefined);
+    if (save.keep) void this.#deleteOlder(first!.key, save.keep, signal).catch(() => undefined);
   }
 
   /** Only earlier keys, so that a deposed leader never touches its successor's. */

@@ -51,11 +51,13 @@ const wakeUpRecordSchema = z.object({
   removed: z.array(z.string()),
 });
 
-/** One object in the bucket: all of the watcher's state, or what has changed since another segment. */
+/** One object in the bucket. A checkpoint is a segment together with all that it adds to. */
 export const segmentSchema = z.object({
   version: z.literal(CHECKPOINT_VERSION),
-  /** The key of the segment that this one adds to. A base has none. */
+  /** The key of the segment that this one adds to. The first of a chain has none. */
   since: z.string().optional(),
+  /** Its save goes on in the next segment, so no checkpoint ends here. */
+  continued: z.boolean().optional(),
   /** The cluster's identity: resourceVersions mean nothing in another. */
   cluster: z.string(),
   /** The leader stopped here, and the queues had acknowledged every event. */
@@ -70,6 +72,13 @@ export type BindingRecord = z.infer<typeof bindingRecordSchema>;
 export type WakeUpRecord = z.infer<typeof wakeUpRecordSchema>;
 export type Segment = z.infer<typeof segmentSchema>;
 
+/** The entries of a state as they were at one moment. It shares them with the state, so it takes little memory. */
+export interface Snapshot<Saved = BindingRecord | WakeUpRecord> {
+  readonly length: number;
+  /** The record of the entries from `start` up to `end`, which it leaves out. */
+  slice(start: number, end: number): Saved;
+}
+
 /** A part of the watcher's state that checkpoints hold. */
 export interface SavedState {
   readonly size: number;
@@ -78,7 +87,7 @@ export interface SavedState {
   /** The keys that may have changed since the last call. */
   takeChangedKeys(): ReadonlySet<string>;
   /** The state of these keys, or of all. */
-  toRecord(keys?: Iterable<string>): BindingRecord | WakeUpRecord;
+  snapshot(keys?: Iterable<string>): Snapshot;
 }
 
 const padded = (number: number): string => String(number).padStart(10, '0');

@@ -19,6 +19,11 @@ export interface LoadOptions {
   readonly signal: AbortSignal;
 }
 
+/** Undefined for a segment that is missing or damaged. */
+type TakeSegment = (key: string) => Promise<Segment | undefined>;
+
+const READS_AT_ONCE = 4;
+
 /** Newest first. */
 export async function segmentKeys(bucket: Bucket, signal: AbortSignal): Promise<string[]> {
   const keys = await bucket.list(CHECKPOINTS_PREFIX, signal);
@@ -31,29 +36,18 @@ export async function segmentKeys(bucket: Bucket, signal: AbortSignal): Promise<
 /** The newest checkpoint that is whole. An older one is safe too: it repeats events and loses none. */
 export async function loadCheckpoint(options: LoadOptions): Promise<Checkpoint> {
   const keys = await segmentKeys(options.bucket, options.signal);
-  const segments = new Map<string, Segment | undefined>();
-  for (const head of keys) {
-    const unread = keys.filter((key) => termOfKey(key) === termOfKey(head) && !segments.has(key));
-    await Promise.all(unread.map(async (key) => segments.set(key, await readSegment(key, options))));
-    const chain = chainTo(head, segments);
-    if (!chain) continue;
-    const { clean, cluster } = segments.get(head)!;
-    const links = chain.map((key) => segments.get(key)!);
-    const states = restored(
-      BindingState,
-      links.flatMap(({ ledgers }) => ledgers),
-    );
-    const wakeUps = restored(
-      WakeUpState,
-      links.flatMap((segment) => segment.wakeUps ?? []),
-    );
-    for (const state of states.values()) {
-      if (!clean || head !== keys[0]) state.markCrashed();
-      if (cluster === options.cluster) continue;
+  const take = segmentReader(keys, options);
+  for (const key of keys) {
+    const head = await take(key);
+    const checkpoint = head && !head.continued && (await restoreChain(key, head, take));
+    if (!checkpoint) continue;
+    for (const state of checkpoint.states.values()) {
+      if (!head.clean || key !== keys[0]) state.markCrashed();
+      if (head.cluster === options.cluster) continue;
       state.position = undefined;
       state.setMark('unscouted', undefined);
     }
-    return { states, wakeUps, keys: chain };
+    return checkpoint;
   }
   if (keys.length > 0) {
     const reason = 'Every object is sent as added again, and deletions since the last leader stopped are lost';
@@ -62,29 +56,64 @@ export async function loadCheckpoint(options: LoadOptions): Promise<Checkpoint> 
   return { states: new Map(), wakeUps: new Map(), keys: [] };
 }
 
-/** From the base to `head`, or undefined if a link is missing. */
-function chainTo(head: string, segments: ReadonlyMap<string, Segment | undefined>): string[] | undefined {
-  const segment = segments.get(head);
-  if (!segment) return undefined;
-  if (segment.since === undefined) return [head];
-  const earlier = segment.since < head ? chainTo(segment.since, segments) : undefined;
-  return earlier && [...earlier, head];
-}
-
-function restored<Saved extends { id: string }, State extends { restore(record: Saved): void }>(
-  State: new (id: string) => State,
-  records: readonly Saved[],
-): Map<string, State> {
-  const states = new Map<string, State>();
-  for (const record of records) {
-    if (!states.has(record.id)) states.set(record.id, new State(record.id));
-    states.get(record.id)!.restore(record);
+/** Goes from the head back to the base, so that no segment is kept. Undefined if a link is missing. */
+async function restoreChain(headKey: string, head: Segment, take: TakeSegment): Promise<Checkpoint | undefined> {
+  const [bindings, controllers] = [restorer(BindingState), restorer(WakeUpState)];
+  const keys = [headKey];
+  for (let segment: Segment | undefined = head; segment; segment = await take(keys[0]!)) {
+    segment.ledgers.forEach(bindings.add);
+    segment.wakeUps?.forEach(controllers.add);
+    if (segment.since === undefined) return { states: bindings.states, wakeUps: controllers.states, keys };
+    keys.unshift(segment.since);
   }
-  return states;
+  return undefined;
 }
 
-async function readSegment(key: string, { bucket, log, signal }: LoadOptions): Promise<Segment | undefined> {
-  const text = await bucket.read(key, signal);
+interface Restorable<Saved> {
+  restore(record: Saved): void;
+  restoreOlder(record: Saved, removed: ReadonlySet<string>): void;
+}
+
+/** Builds states from their records, which it takes newest first. */
+function restorer<Saved extends { id: string; removed: string[] }, State extends Restorable<Saved>>(
+  State: new (id: string) => State & Restorable<Saved>,
+): { readonly states: ReadonlyMap<string, State>; readonly add: (record: Saved) => void } {
+  const states = new Map<string, State>();
+  const removedKeys = new Map<string, Set<string>>();
+  function add(record: Saved): void {
+    const { id } = record;
+    const removed = removedKeys.get(id) ?? new Set();
+    if (states.has(id)) states.get(id)!.restoreOlder(record, removed);
+    else states.set(id, new State(id)).get(id)!.restore(record);
+    for (const key of record.removed) removed.add(key);
+    removedKeys.set(id, removed);
+  }
+  return { states, add };
+}
+
+/** Gives each segment once: a second chain that reaches it would break where the first one did. */
+function segmentReader(keys: readonly string[], options: LoadOptions): TakeSegment {
+  const untaken = new Set(keys);
+  let reads = new Map<string, Promise<string | undefined>>();
+  return async (key) => {
+    if (!untaken.delete(key)) return undefined;
+    const at = keys.indexOf(key);
+    const next = keys.slice(at + 1, at + READS_AT_ONCE).filter((each) => termOfKey(each) === termOfKey(key));
+    const read = (each: string): Promise<string | undefined> =>
+      reads.get(each) ?? options.bucket.read(each, options.signal);
+    const text = read(key);
+    reads = new Map(next.map((each) => [each, read(each)]));
+    // A segment that is read ahead may never be needed.
+    for (const ahead of reads.values()) ahead.catch(() => undefined);
+    return checkedSegment(key, await text, options);
+  };
+}
+
+async function checkedSegment(
+  key: string,
+  text: string | undefined,
+  { bucket, log, signal }: LoadOptions,
+): Promise<Segment | undefined> {
   if (text === undefined) throw new Error(`${key} was removed while the checkpoint was being read`);
   const parsed = parseSegment(text);
   if (typeof parsed !== 'string') return parsed;

@@ -1,4 +1,4 @@
-import type { SavedState, WakeUpRecord } from './format.ts';
+import type { SavedState, Snapshot, WakeUpRecord } from './format.ts';
 
 /** What is pending for one object of a controller. */
 export interface PendingWakeUp {
@@ -14,6 +14,17 @@ export interface PendingWakeUp {
 }
 
 const countOfTimers = (entry: PendingWakeUp | undefined): number => (entry?.dueAt && !entry.failures ? 1 : 0);
+
+function recordOf(id: string, keys: readonly string[], entries: readonly (PendingWakeUp | undefined)[]): WakeUpRecord {
+  const record: WakeUpRecord = { id, entries: [], removed: [] };
+  keys.forEach((key, index) => {
+    const entry = entries[index];
+    if (!entry) return void record.removed.push(key);
+    const { uid, isDirty, dueAt, failures, asOf, blockedBy = null } = entry;
+    record.entries.push([key, uid, isDirty, dueAt, failures, asOf, blockedBy]);
+  });
+  return record;
+}
 
 /** A controller's timers and unsent wake-ups, by object. An object at rest takes no room. */
 export class WakeUpState implements SavedState {
@@ -84,23 +95,28 @@ export class WakeUpState implements SavedState {
     return keys;
   }
 
-  toRecord(keys: Iterable<string> = this.#entries.keys()): WakeUpRecord {
-    const record: WakeUpRecord = { id: this.id, entries: [], removed: [] };
-    for (const key of keys) {
-      const entry = this.#entries.get(key);
-      if (!entry) record.removed.push(key);
-      else {
-        const { uid, isDirty, dueAt, failures, asOf, blockedBy = null } = entry;
-        record.entries.push([key, uid, isDirty, dueAt, failures, asOf, blockedBy]);
-      }
-    }
-    return record;
+  snapshot(only: Iterable<string> = this.#entries.keys()): Snapshot<WakeUpRecord> {
+    const keys = [...only];
+    const entries = keys.map((key) => this.#entries.get(key));
+    return {
+      length: keys.length,
+      slice: (start, end) => recordOf(this.id, keys.slice(start, end), entries.slice(start, end)),
+    };
   }
 
-  /** Call it with each record of a checkpoint, oldest first. */
-  restore({ entries, removed }: WakeUpRecord): void {
-    for (const key of removed) this.#store(key, undefined);
+  toRecord(): WakeUpRecord {
+    return this.snapshot().slice(0, Infinity);
+  }
+
+  /** Call it on a new state, with the newest record of a checkpoint. */
+  restore(record: WakeUpRecord): void {
+    this.restoreOlder(record, new Set());
+  }
+
+  /** Adds the entries that no newer record has replaced or `removed`. */
+  restoreOlder({ entries }: WakeUpRecord, removed: ReadonlySet<string>): void {
     for (const [key, uid, isDirty, dueAt, failures, asOf, blockedBy] of entries) {
+      if (this.#entries.has(key) || removed.has(key)) continue;
       this.#store(key, { uid, isDirty, dueAt, failures, asOf, blockedBy: blockedBy ?? undefined });
     }
   }

@@ -128,11 +128,14 @@ export class Replica {
   async #open(term: number, signal: AbortSignal): Promise<Watcher | undefined> {
     const { transport } = this.#options;
     const senderFor = (name: string): SendBatch => this.#options.senderFor(name, () => this.#lock.validUntil(term));
+    let watcher: Watcher | undefined;
     for (let failures = 1; failures <= MAX_OPEN_FAILURES && !signal.aborted; failures++) {
       try {
         // This namespace lasts as long as its cluster, so its uid identifies the cluster.
         const { metadata } = await transport.json<StoredObject>({ path: '/api/v1/namespaces/kube-system', signal });
-        return await Watcher.open({ ...this.#options, term, cluster: metadata.uid, senderFor }, signal);
+        watcher ??= await Watcher.open({ ...this.#options, term, cluster: metadata.uid, senderFor }, signal);
+        await watcher.recordTerm(signal);
+        return watcher;
       } catch (error) {
         const reason = describeAwsError(error);
         this.#whyNotLeading = `It cannot open its checkpoint: ${reason}`;
