@@ -10,6 +10,8 @@ export interface ListQuery {
   /** Lists the objects as they were at this version. The default is now. */
   readonly atVersion?: string;
   readonly metadataOnly?: boolean;
+  /** Spends more requests, so that the pages take less memory. */
+  readonly smallPages?: boolean;
   /** In place of parsing each page whole. */
   readonly read?: (body: Buffer, identity: KindRef) => ListBody;
   readonly signal?: AbortSignal | undefined;
@@ -32,6 +34,10 @@ export const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=me
 const FIRST_PAGE_LENGTH = 25;
 const MAX_PAGE_LENGTH = 500;
 const PAGE_BYTES = 1_000_000;
+/** Such a page is garbage before V8 moves it to the old generation, where it would wait for a full collection. */
+const SMALL_PAGE_BYTES = 250_000;
+/** After this many, small pages grow with the list, which must end before the API server forgets its snapshot. */
+const SMALL_PAGES = 400;
 
 /** The next page is fetched only when the caller asks for it. */
 export async function* listPages(
@@ -43,6 +49,7 @@ export async function* listPages(
   const identity = { apiVersion: resource.apiVersion, kind: resource.kind };
   let position: Record<string, string> = atVersion ? { resourceVersion: atVersion, resourceVersionMatch: 'Exact' } : {};
   let limit = FIRST_PAGE_LENGTH;
+  let listedBytes = 0;
   for (;;) {
     const response = await transport.open({
       path: collectionPath(resource, namespace),
@@ -55,8 +62,14 @@ export async function* listPages(
     yield { objects, version: metadata.resourceVersion };
     if (!metadata.continue) return;
     position = { continue: metadata.continue };
-    limit = Math.min(Math.ceil((PAGE_BYTES * Math.max(objects.length, 1)) / body.length), limit * 4, MAX_PAGE_LENGTH);
+    listedBytes += body.length;
+    const bytes = query.smallPages ? smallPageBytes(listedBytes) : PAGE_BYTES;
+    limit = Math.min(Math.ceil((bytes * Math.max(objects.length, 1)) / body.length), limit * 4, MAX_PAGE_LENGTH);
   }
+}
+
+function smallPageBytes(listedBytes: number): number {
+  return Math.min(Math.max(SMALL_PAGE_BYTES, listedBytes / SMALL_PAGES), PAGE_BYTES);
 }
 
 function parsePage(body: Buffer, identity: KindRef): ListBody {

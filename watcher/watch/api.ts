@@ -103,7 +103,7 @@ export function watchApi(
 
     list({ namespace = selection.namespace, atVersion }, signal) {
       const query = { namespace, labelSelector, fieldSelector, atVersion, metadataOnly, signal };
-      return listPages(transport, resource, { ...query, read: parseListLazily });
+      return listPages(transport, resource, { ...query, read: parseListLazily, smallPages: true });
     },
 
     async watch(version, signal) {
