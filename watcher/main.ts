@@ -41,7 +41,8 @@ async function start(): Promise<void> {
   }
 
   const { manifest, queueUrls, inboxUrls, lease } = await readSettings();
-  const sqs = createSqsClient();
+  // Otherwise the SDK sorts and chains its middleware again for every call.
+  const sqs = createSqsClient(undefined, { cacheMiddleware: true });
   const bucket = openBucket(requiredVariable('HOOKLINE_BUCKET'));
   const deployment = requiredVariable('HOOKLINE_DEPLOYMENT');
   const receiveSeconds = Number(optionalVariable('HOOKLINE_RECEIVE_SECONDS') ?? RECEIVE_SECONDS);
