@@ -26,6 +26,11 @@ export async function programText(entry: string): Promise<string> {
   return program!.content.toString();
 }
 
+/** The module `NAME.mjs`, with a chunk for whatever it imports only on demand. V8 keeps all source text that it loads. */
+export function programChunks(entry: string, name: string): Promise<BundleFile[]> {
+  return bundleOwnCode({ entryPoints: { [name]: entry }, outdir: 'program', chunkNames: '[hash]', splitting: true });
+}
+
 export async function bundleProgram({ entry, outFile }: { entry: string; outFile: string }): Promise<void> {
   await mkdir(dirname(outFile), { recursive: true });
   await writeFile(outFile, await programText(entry));

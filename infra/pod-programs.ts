@@ -4,8 +4,8 @@ import { promisify } from 'node:util';
 import { brotliCompress, constants } from 'node:zlib';
 import type { Manifest } from '../core/contract/manifest.ts';
 import { hasWebhooks } from '../core/contract/webhook.ts';
-import { programText, WATCHER_ENTRY } from '../project/index.ts';
-import { WORKER_ENTRY } from './kubernetes/config-maps.ts';
+import { programChunks, programText, WATCHER_ENTRY } from '../project/index.ts';
+import { LISTENER_MODULE, WATCHER_MODULE, WORKER_ENTRY } from './kubernetes/config-maps.ts';
 import type { PodPrograms } from './kubernetes/workloads.ts';
 
 const WORKER_MAIN = join(import.meta.dirname, '../worker/main.ts');
@@ -21,11 +21,17 @@ export async function packPodPrograms({ functions }: Manifest): Promise<PodProgr
   const inCluster = functions.filter(({ pod }) => pod);
   const workerMain = inCluster.some(hasWebhooks) ? WORKER_WITH_LISTENER : WORKER_MAIN;
   const [watcher, worker, listener] = await Promise.all([
-    programText(WATCHER_ENTRY).then(compress),
+    watcherFiles().then(compress),
     inCluster.length > 0 ? workerFiles(workerMain).then(compress) : undefined,
-    functions.some(hasWebhooks) ? programText(LISTENER_MAIN).then(compress) : undefined,
+    functions.some(hasWebhooks) ? listenerFiles().then(compress) : undefined,
   ]);
   return { watcher, worker, listener };
+}
+
+/** jq and client-node are two thirds of the code, and most watchers load neither. */
+async function watcherFiles(): Promise<string> {
+  const files = await programChunks(WATCHER_ENTRY, basename(WATCHER_MODULE, '.mjs'));
+  return JSON.stringify(Object.fromEntries(files.map(({ path, content }) => [path, content.toString()])));
 }
 
 async function workerFiles(main: string): Promise<string> {
@@ -34,6 +40,10 @@ async function workerFiles(main: string): Promise<string> {
     [WORKER_ENTRY]: await programText(main),
     [basename(BOOTSTRAP)]: await readFile(BOOTSTRAP, 'utf8'),
   });
+}
+
+async function listenerFiles(): Promise<string> {
+  return JSON.stringify({ [LISTENER_MODULE]: await programText(LISTENER_MAIN) });
 }
 
 function compress(text: string): Promise<Buffer> {

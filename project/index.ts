@@ -1,3 +1,3 @@
 export { buildProject, checkProject, type Build } from './build.ts';
-export { bundleProgram, bundleWatcher, programText, WATCHER_ENTRY } from '../compiler/programs.ts';
+export { bundleProgram, bundleWatcher, programChunks, programText, WATCHER_ENTRY } from '../compiler/programs.ts';
 export { formatFault, ProjectError, type Fault } from '../compiler/faults.ts';

@@ -5,17 +5,12 @@ import { hashOf } from '../../core/lib/hash.ts';
 
 export const LAUNCHER_FILE = 'start.mjs';
 export const MANIFEST_FILE = 'manifest.json';
+export const WATCHER_MODULE = 'watcher.mjs';
+export const LISTENER_MODULE = 'listener.mjs';
 export const WORKER_ENTRY = 'worker.mjs';
 
 /** A ConfigMap holds 1 MiB. A longer bundle is spread over several. */
 const PART_BYTES = 1_000_000;
-
-const START_MODULE = `writeFileSync(target, code);
-await import(target);`;
-
-const START_WORKER = `mkdirSync(target, { recursive: true });
-for (const [name, text] of Object.entries(JSON.parse(code))) writeFileSync(target + '/' + name, text);
-await import(target + '/${WORKER_ENTRY}');`;
 
 interface Place {
   readonly prefix: string;
@@ -25,7 +20,7 @@ interface Place {
 /** The watcher's code and manifest, to be mounted in one folder. */
 export function watcherConfigMaps(manifest: Manifest, compressed: Buffer, place: Place): PlainObject[] {
   const parts = split('watcher', compressed);
-  const data = { [LAUNCHER_FILE]: launcher(parts, START_MODULE), [MANIFEST_FILE]: JSON.stringify(manifest) };
+  const data = { [LAUNCHER_FILE]: launcher(parts, WATCHER_MODULE), [MANIFEST_FILE]: JSON.stringify(manifest) };
   return [
     ...parts.map((binaryData) => configMap(place, 'code', { binaryData })),
     configMap(place, 'manifest', { data }),
@@ -34,16 +29,16 @@ export function watcherConfigMaps(manifest: Manifest, compressed: Buffer, place:
 
 /** The program that all workers of a deployment share. Each fetches its own function's code from S3. */
 export function workerConfigMaps(compressed: Buffer, place: Place): PlainObject[] {
-  return programConfigMaps('worker', compressed, START_WORKER, place);
+  return programConfigMaps('worker', compressed, WORKER_ENTRY, place);
 }
 
 export function listenerConfigMaps(compressed: Buffer, place: Place): PlainObject[] {
-  return programConfigMaps('listener', compressed, START_MODULE, place);
+  return programConfigMaps('listener', compressed, LISTENER_MODULE, place);
 }
 
-function programConfigMaps(program: string, compressed: Buffer, start: string, place: Place): PlainObject[] {
+function programConfigMaps(program: string, compressed: Buffer, entry: string, place: Place): PlainObject[] {
   const parts = split(program, compressed);
-  const data = { [LAUNCHER_FILE]: launcher(parts, start) };
+  const data = { [LAUNCHER_FILE]: launcher(parts, entry) };
   return [...parts.map((binaryData) => configMap(place, program, { binaryData })), configMap(place, program, { data })];
 }
 
@@ -60,14 +55,21 @@ function split(program: string, compressed: Buffer): Record<string, string>[] {
   }));
 }
 
-/** A script that joins and decompresses the parts into `code`, takes its argument as `target`, and ends with `start`. */
-function launcher(parts: readonly object[], start: string): string {
+/** A script that unpacks the parts' files into the folder that is its argument, and then runs `entry`. */
+function launcher(parts: readonly object[], entry: string): string {
+  // In a function, since the module's own variables would be kept for as long as the program runs.
   return `import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { brotliDecompressSync } from 'node:zlib';
 
-const parts = ${JSON.stringify(parts.flatMap(Object.keys))}.map((name) => readFileSync(new URL(name, import.meta.url)));
-const code = brotliDecompressSync(Buffer.concat(parts));
+function unpack(target) {
+  const parts = ${JSON.stringify(parts.flatMap(Object.keys))}.map((name) => readFileSync(new URL(name, import.meta.url)));
+  const files = JSON.parse(brotliDecompressSync(Buffer.concat(parts)));
+  mkdirSync(target, { recursive: true });
+  for (const [name, text] of Object.entries(files)) writeFileSync(target + '/' + name, text);
+}
+
 const [target] = process.argv.splice(2);
-${start}
+unpack(target);
+await import(target + '/${entry}');
 `;
 }

@@ -57,7 +57,7 @@ export function listenerContainer(placement: Placement, image: string, credentia
   return {
     name: 'listener',
     image,
-    command: ['node', `${FILES_DIR}/${LAUNCHER_FILE}`, '/tmp/listener.mjs'],
+    command: ['node', `${FILES_DIR}/${LAUNCHER_FILE}`, '/tmp/listener'],
     env: [...variables({ ...own }, region, proxy), ...credentials.env],
     ...LISTENING_CONTAINER,
     startupProbe: waitingForAnswer('https', LISTENER_PORT, READY_PATH),

@@ -92,7 +92,7 @@ function podSpec(
     name: 'watcher',
     image,
     // Left to itself, V8 sizes the young generation by the machine, at up to half of the watcher's memory.
-    command: ['node', '--max-semi-space-size=4', `${FILES_DIR}/${LAUNCHER_FILE}`, '/tmp/watcher.mjs'],
+    command: ['node', '--max-semi-space-size=4', `${FILES_DIR}/${LAUNCHER_FILE}`, '/tmp/watcher'],
     env: [...plainVariables(placement), ...credentials.env],
     ports: [{ name: 'http', containerPort: HTTP_PORT }],
     startupProbe: waitingForAnswer('http', HTTP_PORT, '/readyz'),
@@ -139,5 +139,6 @@ function plainVariables(placement: WatcherPlacement): object[] {
     HOOKLINE_PROBES: 'true',
     HOOKLINE_DLQ_URL: deadLetterQueueUrl,
   };
-  return variables({ ...own }, region, proxy);
+  // glibc would keep a pool of freed memory for each of Node's threads.
+  return variables({ ...own, MALLOC_ARENA_MAX: '1' }, region, proxy);
 }

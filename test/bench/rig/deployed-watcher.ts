@@ -45,7 +45,7 @@ export async function deployedWatcher(rig: Rig, functions: FunctionSpec[], queue
     const mount = volumeMounts.find(({ mountPath }) => text.startsWith(`${mountPath}/`));
     return mount ? dir + text.slice(mount.mountPath.length) : text;
   };
-  const own = env.filter(({ name, value }) => name.startsWith('HOOKLINE_') && value !== undefined);
+  const own = env.filter(({ name, value }) => /^(HOOKLINE|MALLOC)_/.test(name) && value !== undefined);
   const variables = Object.fromEntries(own.map(({ name, value }) => [name, local(value!)]));
   // A Pod has no kubeconfig. The one that it is given here would make it poll as often as under `dev`.
   variables.HOOKLINE_PAUSE_POLL_SECONDS = String(PAUSE_POLL_MS.aws / 1000);
