@@ -77,6 +77,7 @@ export async function startPeer(program: string, projectDir: string, kubeconfig:
 
   return {
     child,
+    tasks,
     admissionPort: admissionPort!,
     conversionPort: conversionPort!,
     /** Whether it accepts its hooks. It exits if it does not. */

@@ -101,6 +101,7 @@ export function jobMemoryTable(read: Read) {
   const rows = (['hookline', ...PEERS] as const).map((subject) => [
     NAMES[subject],
     ...['peakBytes', 'residentBytes'].map((quantity) => typical(read('job-memory', quantity, subject), 'MB')),
+    typical(read('job-memory', 'residentCpuSeconds', subject), 's'),
   ]);
-  return table(['Operator', 'Peak', 'At the end'], rows);
+  return table(['Operator', 'Peak', 'At the end', 'CPU since its start'], rows);
 }

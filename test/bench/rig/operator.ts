@@ -16,12 +16,11 @@ export interface Operator {
 
 export const API_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
 const PATIENCE_MS = 600_000;
-const LOOK_EVERY_MS = 10;
 
 /** Fails as soon as one of the operator's processes ends. */
-export async function until(operator: Operator, isDone: () => boolean | Promise<boolean>) {
+export async function until(operator: Operator, isDone: () => boolean | Promise<boolean>, everyMs = 10) {
   const { name, processes } = operator;
-  for (const deadline = performance.now() + PATIENCE_MS; !(await isDone()); await sleep(LOOK_EVERY_MS)) {
+  for (const deadline = performance.now() + PATIENCE_MS; !(await isDone()); await sleep(everyMs)) {
     if (processes.some(({ running }) => !running) || performance.now() > deadline)
       throw new Error(`${name} did not finish:\n${processes.map(({ tail }) => tail).join('\n')}`);
   }

@@ -15,6 +15,9 @@ const NO_RATE_LIMITS = Object.fromEntries(
   ),
 );
 
+/** While a peer starts. Each look costs it a request, or the rig a read of the audit log. */
+const LOOK_EVERY_MS = 100;
+
 export interface PeerOptions {
   /** In the results. */
   readonly name?: string;
@@ -31,8 +34,11 @@ export async function startShellOperator(
   const peer = rig.owned(
     await startPeer(program, projectDir, await peerKubeconfig(rig), { ...NO_RATE_LIMITS, ...env }),
   );
-  await peer.settle();
-  return operatorOf(name, peer.child);
+  const operator = operatorOf(name, peer.child);
+  // Not `settle`, whose patience is too short for a large list.
+  let idleLooks = 0;
+  await until(operator, async () => (idleLooks = (await peer.tasks()) === 0 ? idleLooks + 1 : 0) >= 4, LOOK_EVERY_MS);
+  return operator;
 }
 
 /** Runs a Python file in one namespace. Resolves when kopf has listed `resource`, such as `pods`, and watches it. */
@@ -47,8 +53,10 @@ export async function startKopf(
   const own = { PATH: process.env.PATH, HOME, KUBECONFIG, PYTHONDONTWRITEBYTECODE: '1', ...env };
   const args = ['run', '--standalone', '--namespace', namespace, script];
   const operator = operatorOf(name, rig.owned(new Child(program, args, { cwd: HOME, env: own })));
-  await until(operator, async () =>
-    (await readRequests()).some((request) => request.verb === 'watch' && request.resource === resource),
+  await until(
+    operator,
+    async () => (await readRequests()).some((request) => request.verb === 'watch' && request.resource === resource),
+    LOOK_EVERY_MS,
   );
   return operator;
 }

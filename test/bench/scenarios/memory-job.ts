@@ -26,6 +26,7 @@ export const memoryJob: Scenario = async ({ rig, sizes, programs: { shellOperato
     await until(operator, () => output.done().length >= load.count);
     for (const [quantity, bytes] of Object.entries(memoryOf(operator.processes[0].process.pid!)))
       record.add(quantity, operator.name, bytes);
+    record.add('residentCpuSeconds', operator.name, operator.cpu().resident);
     await rig.clear();
     await output.checkFiles(pods, load.count);
   }
