@@ -152,7 +152,7 @@ async function withinDeadline(
 }
 
 function outcomeOfError(error: unknown): Outcome {
-  if (error instanceof RequeueError) return { kind: 'requeue', error };
+  if (error instanceof RequeueError) return { kind: 'requeue', error, mayTakeDays: error.mayTakeDays };
   if (error instanceof PermanentFailure) return { kind: 'deadLetter', error, cause: 'permanent' };
   return error instanceof RetryAfter ? { kind: 'retry', error, afterSeconds: error.seconds } : { kind: 'retry', error };
 }

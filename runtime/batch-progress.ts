@@ -13,6 +13,8 @@ const progressSchema = z.object({
   receivesBefore: z.int().nonnegative(),
   /** A run has failed, so no more events may share one. */
   runsSingly: z.boolean(),
+  /** The receive that returned the message, and so did not crash. */
+  returnedBy: z.int().optional(),
 });
 
 export type BatchProgress = Omit<z.infer<typeof progressSchema>, 'version'>;

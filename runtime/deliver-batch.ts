@@ -1,10 +1,12 @@
 import type { FunctionSpec } from '../core/contract/manifest.ts';
 import { messageOf } from '../core/lib/errors.ts';
+import { hashOf } from '../core/lib/hash.ts';
 import { createLogger, writeToStdout } from '../core/lib/log.ts';
 import { NO_PROGRESS, progressStore, type BatchProgress } from './batch-progress.ts';
 import type { Delivery } from './delivery.ts';
 import { readMessage, type SqsRecord } from './message.ts';
 import { outageDelaySeconds } from './queue-action.ts';
+import { routeOf } from './routing.ts';
 import type { Services } from './services/services.ts';
 import { timeLeftMs, type LambdaContext } from './time-limit.ts';
 
@@ -39,24 +41,23 @@ export async function deliverBatch(batch: Batch): Promise<boolean> {
 async function deliverWhileInTime(batch: Batch): Promise<boolean | { readonly returnInSeconds: number }> {
   const { spec, services, delivery, lambda, record, events } = batch;
   const receives = Number(record.attributes.ApproximateReceiveCount);
-  const longestRunMs = Math.max(...spec.hooks.map(({ timeoutSeconds }) => timeoutSeconds)) * 1000;
   const store = progressStore(services, record.messageId, lambda);
   const start = receives === 1 ? NO_PROGRESS : await store.read();
   // The last receive may have ended in a crash. To find the event that causes it, each one's start is now recorded.
   const isRetry = receives - start.receivesBefore > 1;
 
   let { next, receivesBefore } = start;
-  let runsSingly = start.runsSingly || isRetry;
+  let runsSingly = start.runsSingly || (isRetry && start.returnedBy !== receives - 1);
   const save = (change?: Partial<BatchProgress>): Promise<void> =>
     store.write({ next, receivesBefore, runsSingly, ...change });
   const recordOf = (index: number): SqsRecord => {
-    return { ...record, messageId: `${record.messageId}-${index}`, body: events[index]!, receivesBefore };
+    return { ...record, messageId: hashOf(record.messageId, String(index)), body: events[index]!, receivesBefore };
   };
 
   for (;;) {
     if (isRetry) await save();
     const following = runsSingly ? [] : events.slice(next + 1).map((_, offset) => recordOf(next + 1 + offset));
-    const beforeReturn = (): Promise<void> => save({ runsSingly: true });
+    const beforeReturn = (): Promise<void> => save({ returnedBy: receives });
     const finished = await delivery.deliverWithFollowing(recordOf(next), lambda, { following, beforeReturn });
     if (finished === 'runSingly') runsSingly = true;
     else if (finished === 0) return false;
@@ -66,7 +67,7 @@ async function deliverWhileInTime(batch: Batch): Promise<boolean | { readonly re
     }
     if (next >= events.length) return true;
     // Every run gets its whole timeout, in another invocation if need be.
-    if (timeLeftMs(lambda) < longestRunMs) break;
+    if (timeLeftMs(lambda) < (routeOf(events[next]!, spec).hook?.timeoutSeconds ?? 0) * 1000) break;
   }
   await save({ receivesBefore: receives });
   return { returnInSeconds: 0 };

@@ -89,6 +89,7 @@ export class Delivery {
     const { decision, report } = withReport(invocation, await this.#decide(invocation, notes));
     if (following.taken.length > 0 && decision.kind !== 'done') {
       reportCombinedFailure(invocation, decision, following.taken.length + 1);
+      if (invocation.message.receives > 1) await refundAttempt(invocation);
       return 'runSingly';
     }
     if (decision.kind === 'requeue') await refundAttempt(invocation);

@@ -26,7 +26,7 @@ export type Outcome =
       readonly isRuntimeStep?: boolean;
     }
   /** The event cannot run yet, as when a deploy has replaced this code. It costs no attempt. */
-  | { readonly kind: 'requeue'; readonly error: Error }
+  | { readonly kind: 'requeue'; readonly error: Error; readonly mayTakeDays?: boolean }
   | { readonly kind: 'deadLetter'; readonly error: unknown; readonly cause: Failure['cause'] };
 
 /** What becomes of the message: an outcome whose retry has been granted, and given a delay. */
@@ -74,7 +74,10 @@ export interface Progress {
 
 /** `random` is from 0 up to 1. */
 export function actionFor(outcome: Outcome, progress: Progress, policy: RetryPolicy, random: number): QueueAction {
-  if (outcome.kind === 'requeue') return actionForRequeue(outcome.error, progress);
+  if (outcome.kind === 'requeue') {
+    const isLong = outcome.mayTakeDays && progress.ageSeconds > PAUSE_DELAYS.min;
+    return (isLong ? actionForPause : actionForRequeue)(outcome.error, progress);
+  }
   if (outcome.kind !== 'retry') return outcome;
   const { attempt, isUncounted, wasCutShort, receives, ageSeconds, heldSeconds } = progress;
   const { error } = outcome;

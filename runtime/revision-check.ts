@@ -10,7 +10,15 @@ import { isOtherRevisionsStartup } from './startup.ts';
 const TAG_CACHE_MS = 10_000;
 
 /** The event goes back to its queue, at the cost of no attempt. */
-export class RequeueError extends Error {}
+export class RequeueError extends Error {
+  /** The delays then grow as in a pause, so that SQS's receives outlast the wait. */
+  readonly mayTakeDays: boolean;
+
+  constructor(message: string, { mayTakeDays = false } = {}) {
+    super(message);
+    this.mayTakeDays = mayTakeDays;
+  }
+}
 
 /** A deploy has replaced this code, so the event goes back to the queue for the new code. No hook has failed. */
 export class ReplacedCodeError extends RequeueError {

@@ -40,10 +40,11 @@ export async function settle(
     reason: `The run ended as "${decision.kind}", which could not be recorded: ${messageOf(error)}`,
     retryInSeconds: unsettledRetrySeconds(decision, message.receives, allowedAttempts, Math.random()),
   }));
-  if (settlement.retryInSeconds === undefined || settlement.isRetriedByTimer) return settlement;
+  if (settlement.outcome !== 'retry' || settlement.isRetriedByTimer) return settlement;
   await beforeReturn?.().catch((error: unknown) => {
     log.warn('the earlier events of its batch may run again', { reason: messageOf(error) });
   });
+  if (settlement.retryInSeconds === undefined) return settlement;
   try {
     await (await services.queue()).hide(message.record, settlement.retryInSeconds);
   } catch (error) {

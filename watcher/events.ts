@@ -93,7 +93,7 @@ export function awsEvent(address: Address, data: AwsEvent, time: Date): Hookline
 
 export function synchronizedEvent(address: Address, time: Date): HooklineEvent {
   const { revision } = address.hook;
-  const occurrence = { identity: [revision], lane: laneOf(address, 'synchronized'), time };
+  const occurrence = { identity: [revision], lane: laneOf(address, `synchronized/${address.binding.name}`), time };
   return eventOf(address, occurrence, { type: EventType.synchronized, data: { revision } });
 }
 

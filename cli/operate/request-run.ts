@@ -105,7 +105,7 @@ async function readEventFile(
   try {
     const entries = [parseExactJson(decodeText(bytes))].flat();
     if (entries.length === 0) throw new Error('It holds no event');
-    return entries.flatMap((entry) => (isFromAws(entry) ? fromAws(entry) : eventIn(entry)));
+    return entries.flatMap((entry) => (isFromAws(entry) ? fromAws(entry) : eventsIn(entry)));
   } catch (cause) {
     throw new UserError(`${path}: ${cause instanceof SyntaxError ? 'not JSON: ' : ''}${messageOf(cause)}`, { cause });
   }
@@ -114,9 +114,9 @@ async function readEventFile(
 const isFromAws = (entry: unknown): entry is Partial<AwsEvent> =>
   typeof entry === 'object' && entry !== null && ('detail-type' in entry || 'detail' in entry);
 
-function eventIn(entry: unknown): QueuedEvent {
+function eventsIn(entry: unknown): QueuedEvent[] {
   const isLetter = typeof entry === 'object' && entry !== null && 'logTail' in entry;
-  if (!isLetter) return parseEvent(exactJson(entry));
-  if ('event' in entry) return parseEvent(exactJson(entry.event));
+  if (!isLetter) return [parseEvent(exactJson(entry))];
+  if ('event' in entry) return [entry.event].flat().map((event) => parseEvent(exactJson(event)));
   throw new Error('body' in entry ? 'That dead letter is no event' : 'It has no event: save it with dlq show --json');
 }

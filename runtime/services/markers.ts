@@ -8,6 +8,9 @@ import type { Services } from './services.ts';
 const MARKER_VERSION = 1;
 const markerSchema = z.object({ version: z.literal(MARKER_VERSION), time: z.iso.datetime() });
 
+const markerJson = (time: number): string =>
+  JSON.stringify({ version: MARKER_VERSION, time: new Date(time).toISOString() });
+
 export function markerKey(
   purpose: 'group' | 'rate' | 'tick' | 'snapshot' | 'synchronization',
   ...identity: readonly string[]
@@ -32,7 +35,11 @@ export class Markers {
   }
 
   async write(key: string, time: number, signal: AbortSignal): Promise<void> {
-    const json = JSON.stringify({ version: MARKER_VERSION, time: new Date(time).toISOString() });
-    await (await this.#bucket()).write(this.#prefix + key, json, signal);
+    await (await this.#bucket()).write(this.#prefix + key, markerJson(time), signal);
+  }
+
+  /** Does nothing if the marker exists. */
+  async create(key: string, time: number, signal: AbortSignal): Promise<void> {
+    await (await this.#bucket()).writeIf(this.#prefix + key, markerJson(time), { etag: null }, signal);
   }
 }

@@ -260,3 +260,26 @@ test('two hooks cannot have the same webhook, or the same step of a conversion',
     'hooks/b: kubernetesCustomResourceConversion[1].conversions[0]: the conversion of carts.shop.test from v1 to v2 is also in hooks/a, as kubernetesCustomResourceConversion[0].conversions[0]: remove one of them',
   ]);
 });
+
+test('a lane per object leaves groups, queues and rate limits their lanes, and says so', async () => {
+  const kubernetes = [{ name: 'own' }, { name: 'queued', queue: 'q' }, { name: 'grouped', group: 'g' }];
+  const watches = { kubernetes: kubernetes.map((binding) => ({ kind: 'Pod', ...binding })) };
+  const { dir } = await hookProject({
+    'hookline.config.ts': configFile({ lane: 'object', overrides: { c: { lane: 'single' } } }),
+    'hooks/a': hook(v1(watches)),
+    'hooks/b': hook(v1({ ...watches, settings: { executionMinInterval: '5s', executionBurst: 1 } })),
+    'hooks/c': hook(v1(watches)),
+  });
+  const result = await checkProject(dir);
+  expect(
+    hooksOf(result).map(({ lane, lanePrefix, bindings }) => [lane, lanePrefix, bindings.map(({ queue }) => queue)]),
+  ).toEqual([
+    ['object', 'hook/a/', [undefined, 'q', 'a']],
+    ['single', undefined, [undefined, 'q', undefined]],
+    ['single', undefined, [undefined, 'q', undefined]],
+  ]);
+  expect(result.warnings.map(formatFault)).toEqual([
+    expect.stringMatching(/^hooks\/a: the binding "queued" stays in the queue "q"/),
+    expect.stringMatching(/^hooks\/b: keeps a single lane/),
+  ]);
+});

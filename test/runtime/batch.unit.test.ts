@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
+import { retryAfter } from '../../api/index.ts';
 import { letterOf } from '../../cli/operate/dlq/letter.ts';
 import { deliverySettings } from '../../core/contract/delivery-settings.ts';
 import { batchBody, eventsInBatch, receivesInBatch } from '../../core/contract/event-batch.ts';
@@ -10,6 +11,7 @@ import { SecretMask } from '../../core/lib/secret-mask.ts';
 import { progressStore } from '../../runtime/batch-progress.ts';
 import { deliverBatch } from '../../runtime/deliver-batch.ts';
 import { Delivery } from '../../runtime/delivery.ts';
+import { actionFor } from '../../runtime/queue-action.ts';
 import { functionSpec, watchBinding } from '../support/specs.ts';
 import { eventFor } from '../watcher/sample-event.ts';
 
@@ -19,7 +21,7 @@ const spec = functionSpec('f', [watchBinding()], { lane: 'single', timeoutSecond
 const fixture = (name) => readFileSync(new URL(`../fixtures/formats/${name}.json`, import.meta.url), 'utf8');
 afterEach(() => void vi.restoreAllMocks());
 
-/** Plays SQS and Lambda for one message. Each event's kind says how it behaves: ok, slow, flaky, poison or crash. */
+/** Plays SQS and Lambda for one message. Each event's kind says how it behaves: ok, slow, early, flaky, poison or crash. */
 function queued(kinds: string[], { combines = false } = {}) {
   const lines = [];
   vi.spyOn(process.stdout, 'write').mockImplementation((line) => Boolean(lines.push(JSON.parse(String(line)))));
@@ -53,6 +55,7 @@ function queued(kinds: string[], { combines = false } = {}) {
     return new Promise((resolve, reject) => {
       async function runner({ event, takeNext, context: { attempt } }) {
         const taken = [event.data.object.data];
+        if (taken[0].kind === 'early' && attempt === 1) throw retryAfter(40);
         for (let next; combines && (next = await takeNext());) taken.push(next.event.data.object.data);
         world.runs.push(taken.map(({ index }) => index));
         world.attempts.push(attempt);
@@ -120,6 +123,17 @@ test('if a shared run fails, each event runs alone with all its attempts', async
   expect(world.dead).toEqual([[1, 'attemptsExhausted']]);
 });
 
+test('a batch that has only waited, as for a rate limit, still shares a run', async () => {
+  const world = await queued(['early', 'ok', 'ok'], { combines: true }).drain();
+  expect(world).toMatchObject({ runs: [[0, 1, 2]], hidden: [40] });
+});
+
+test('a wait that may take days does not use up the receives', () => {
+  const outcome = { kind: 'requeue', error: new Error('waits'), mayTakeDays: true };
+  const delays = [1, 100, 86_400].map((ageSeconds) => actionFor(outcome, { receives: 1, ageSeconds }, retry, 0));
+  expect(delays.map(({ afterSeconds }) => afterSeconds)).toEqual([2, 30, 1800]);
+});
+
 test('whatever fails, only the failing events are dead-lettered, in order and within their share of receives', () => {
   const kinds = fc.array(fc.constantFrom('ok', 'ok', 'slow', 'flaky', 'poison', 'crash'), { minLength: 2 });
   const share = receivesInBatch(eventFor({}), spec);
@@ -159,7 +173,7 @@ test('batch 1 and its progress 1 open whole', async () => {
   const body = fixture('event-batch-v1');
   expect(eventsInBatch(body).map((json) => JSON.parse(json))).toEqual(JSON.parse(body));
   const letter = letterOf({ MessageId: 'm', Body: body, Attributes: { SentTimestamp: '1' } }, { queueUrls: new Map() });
-  expect(letter).toMatchObject({ events: 2, hook: 'f', lane: 'hook/f', cause: 'unreported' });
+  expect(letter).toMatchObject({ events: 2, hook: 'f', lane: 'hook/f', cause: 'unreported', eventId: undefined });
   const bucket = async () => ({ read: async () => fixture('batch-progress-v1') });
   const store = progressStore({ bucket, functionName: 'f' }, 'm', { getRemainingTimeInMillis: () => 9000 });
   expect(await store.read()).toMatchObject({ next: 17, receivesBefore: 2, runsSingly: true });

@@ -5,7 +5,7 @@ import { ageText, secondsSince, table } from '../output.ts';
 import { SHORT_ID_LENGTH } from './filter.ts';
 import type { Letter } from './letter.ts';
 
-/** This is what `dlq show --json` prints. A message that is no JSON object has a `body`, and no `event`. */
+/** This is what `dlq show --json` prints. `event` is an array for a batch. Any other message that is no JSON object has a `body` instead. */
 export type ShownLetter = Letter & ({ readonly event: object } | { readonly body: string });
 
 const MAX_ERROR_LENGTH = 160;
@@ -30,7 +30,7 @@ export function letterTable(letters: readonly Letter[]): string {
     const reason =
       error.message.length > MAX_ERROR_LENGTH ? `${error.message.slice(0, MAX_ERROR_LENGTH)}…` : error.message;
     const age = ageText(secondsSince(time));
-    const about = letter.events ? `${object} and ${letter.events - 1} more` : object;
+    const about = object ?? (letter.events && `${letter.events} events`);
     return [shortId(letter), age, hook ?? letter.function, type?.split('.').at(-1), about, attempts, reason];
   });
   return table([['ID', 'AGE', 'HOOK', 'EVENT', 'OBJECT', 'ATTEMPTS', 'ERROR'], ...rows]);
@@ -46,7 +46,7 @@ export function letterText(letter: ShownLetter, functionLog: string | undefined)
     type,
     object,
     'event id': eventId,
-    events: letter.events && `${letter.events} in one message, of which this is the first`,
+    events: letter.events && `${letter.events} in one message`,
     attempts,
     cause: `${cause} (${CAUSES[cause]})`,
     finalizer: finalizer && `${finalizer} holds the object until this is redriven or dropped`,

@@ -33,7 +33,7 @@ export interface Letter {
   /** `Kind/name` or `Kind/namespace/name`. */
   readonly object?: string;
   readonly eventId?: string;
-  /** Set if it is a whole batch of events. The other fields then describe the first. */
+  /** Set if it is a whole batch of events. The other fields then say what they all have in common. */
   readonly events?: number;
   readonly lane: string;
   /** The finalizer that stays on the object while this letter exists. */
@@ -68,7 +68,7 @@ export function letterOf(message: Message, deployed: Deployed): Letter {
   const origin = originOf(message);
   const failure = readStored(failureSchema, attributeOf(message, FAILURE_ATTRIBUTE));
   const batch = eventsInBatch(message.Body ?? '');
-  const event = readStored(eventSchema, batch?.[0] ?? message.Body) ?? {};
+  const event = sharedFields((batch ?? [message.Body]).map((json) => readStored(eventSchema, json) ?? {}));
   return {
     id: origin.id,
     time: origin.time,
@@ -87,6 +87,14 @@ export function letterOf(message: Message, deployed: Deployed): Letter {
     error: failure?.error ?? { name: 'Error', message: attributeOf(message, ERROR_ATTRIBUTE) ?? UNREPORTED },
     logTail: failure?.logTail ?? [],
   };
+}
+
+function sharedFields([first = {}, ...others]: readonly Record<string, string | undefined>[]): z.infer<
+  typeof eventSchema
+> {
+  return Object.fromEntries(
+    Object.entries(first).filter(([name, value]) => others.every((each) => each[name] === value)),
+  );
 }
 
 export function originOf(message: Message): Origin {

@@ -1,3 +1,4 @@
+import { eventsInBatch } from '../../../core/contract/event-batch.ts';
 import * as z from 'zod';
 import { parseExactJson } from '../../../core/lib/exact-json.ts';
 import { readStored } from '../../../core/lib/stored-json.ts';
@@ -36,6 +37,8 @@ function exactObject(json: string | undefined): Record<string, unknown> | undefi
 
 /** Data that went by the bucket is put back in the event, so that a saved one can be replayed anywhere. */
 async function withContent(letter: Letter, body: string, { bucket }: Target): Promise<ShownLetter> {
+  const batch = eventsInBatch(body);
+  if (batch) return { ...letter, event: batch.map(exactObject) };
   const event = exactObject(body);
   if (!event) return { ...letter, body };
   const { dataref, ...inline } = event;

@@ -24,7 +24,7 @@ export function hookSpecOf({ source, config, settings }: LoadedHook, libraries: 
   // For a long wait the event goes back to the queue, which uses up an attempt. A short wait lengthens the run.
   const waitsInQueue = rate !== undefined && rate.intervalMs > MAX_PAUSE_SECONDS * 1000;
   const name = hookName(source);
-  const byObject = settings.lane === 'object';
+  const byObject = settings.lane === 'object' && !rate;
   // A group's runs all act on the same snapshots, so they must not overlap.
   const laned = bindings.map((each) => (byObject && each.group ? { ...each, queue: each.queue ?? name } : each));
   const declared = JSON.stringify([config, settings.env, ...(byObject ? [settings.lane] : [])]);
@@ -32,7 +32,7 @@ export function hookSpecOf({ source, config, settings }: LoadedHook, libraries: 
     name,
     file: source.file,
     revision: hashOf(source.content.toString('latin1'), libraries, declared).slice(0, 16),
-    lane: settings.lane,
+    lane: byObject ? 'object' : 'single',
     ...(byObject && { lanePrefix: `hook/${name}/` }),
     timeoutSeconds: withMargin(settings.timeoutSeconds, rate ? MAX_PAUSE_SECONDS : 0),
     retry: { ...settings.retry, attempts: Math.min(settings.retry.attempts + Number(waitsInQueue), MAX_ATTEMPTS) },
@@ -42,7 +42,13 @@ export function hookSpecOf({ source, config, settings }: LoadedHook, libraries: 
 }
 
 export function laneWarnings({ source, config, settings }: LoadedHook): Fault[] {
-  const queued = config.bindings.filter(({ type, queue }) => settings.lane === 'object' && type === 'watch' && queue);
+  if (settings.lane !== 'object') return [];
+  if (config.rate) {
+    const message =
+      "keeps a single lane in spite of lane: 'object', since runs that overlap would break its rate limit. Remove executionMinInterval to give each object a lane";
+    return [{ file: source.file, message }];
+  }
+  const queued = config.bindings.filter(({ type, queue }) => type === 'watch' && queue);
   return queued.map(({ name, queue }) => ({
     file: source.file,
     message: `the binding "${name}" stays in the queue "${queue}" in spite of lane: 'object'. Remove its queue to give each object a lane`,

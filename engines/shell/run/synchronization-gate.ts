@@ -6,8 +6,8 @@ import type { Run } from '../../../runtime/runner.ts';
 import { markerKey, type Markers } from '../../../runtime/services/markers.ts';
 import { withTimeLimit } from '../../../runtime/time-limit.ts';
 
-/** A Synchronization that has not begun by then may never come, as when its dead letter was dropped. */
-const BEGIN_WITHIN_MS = 120_000;
+/** Covers the return of an event whose run crashed. */
+const MARGIN_SECONDS = 120;
 const MARKER_LIMIT_MS = 3000;
 
 /** Holds a binding's events back until its Synchronization is over. A marker says until when they must wait. */
@@ -24,10 +24,11 @@ export class SynchronizationGate {
     const hasLanePerObject = hook.lane === 'object' && binding.queue === undefined;
     if (!hasLanePerObject || binding.type !== 'watch' || binding.existing !== 'synchronized') return work();
     const key = markerKey('synchronization', hook.name, hook.revision, binding.name);
+    // No wait outlasts the time by which the next attempt is overdue, as after a cancelled retry.
+    const overdueAt = Date.now() + (hook.timeoutSeconds + hook.retry.maxDelaySeconds + MARGIN_SECONDS) * 1000;
 
-    if (event.type !== EventType.synchronized) return this.#awaitTurn(key, run).then(work);
-    // Unless the run ends it, the wait lasts until the next attempt is overdue, as after a crash or a cancelled retry.
-    await this.#write(key, Date.now() + (hook.timeoutSeconds + hook.retry.maxDelaySeconds) * 1000 + BEGIN_WITHIN_MS);
+    if (event.type !== EventType.synchronized) return this.#awaitTurn(key, overdueAt).then(work);
+    await this.#write(key, overdueAt);
     try {
       await work();
     } catch (error) {
@@ -37,14 +38,14 @@ export class SynchronizationGate {
     await this.#write(key, Date.now());
   }
 
-  async #awaitTurn(key: string, { sentAt }: Run): Promise<void> {
+  async #awaitTurn(key: string, overdueAt: number): Promise<void> {
     if (this.#passed.has(key)) return;
     const read = withTimeLimit(MARKER_LIMIT_MS, (signal) => this.#markers.read(key, signal));
-    const marked = await read.catch(() => undefined);
-    if (Date.now() < (marked || sentAt + BEGIN_WITHIN_MS))
-      throw new RequeueError("The event waits for its binding's Synchronization");
-    if (marked === 0) await this.#write(key, Date.now());
-    this.#passed.add(key);
+    const waitUntil = await read.catch(() => Infinity);
+    if (waitUntil > 0 && waitUntil <= Date.now()) return void this.#passed.add(key);
+    if (waitUntil === 0)
+      await withTimeLimit(MARKER_LIMIT_MS, (signal) => this.#markers.create(key, overdueAt, signal)).catch(() => {});
+    throw new RequeueError("The event waits for its binding's Synchronization", { mayTakeDays: true });
   }
 
   /** Every wait ends by itself, so a failure to write need not fail the run. */
