@@ -37,7 +37,7 @@ export function apiServerFlags({ etcd, apiServer }: Ports): string[] {
     `--token-auth-file=${TOKENS_FILE}`,
     '--authorization-mode=RBAC',
     '--allow-privileged',
-    '--service-cluster-ip-range=10.0.0.0/24',
+    '--service-cluster-ip-range=10.0.0.0/16',
     // Without the controller manager no namespace has the default ServiceAccount that this plugin demands of Pods.
     '--disable-admission-plugins=ServiceAccount',
   ];

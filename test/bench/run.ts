@@ -3,6 +3,7 @@ import { cpus, totalmem } from 'node:os';
 import { promisify } from 'node:util';
 import { recorderFor, type Results } from './results.ts';
 import { startRig, type Rig } from './rig/rig.ts';
+import { controllerJob } from './scenarios/controller-job.ts';
 import { converge } from './scenarios/converge.ts';
 import { bashHook, coldStart } from './scenarios/functions.ts';
 import { handlers } from './scenarios/handlers.ts';
@@ -20,6 +21,7 @@ export const SCENARIOS = {
   'job-burst': burstJob,
   'job-snapshot': snapshotJob,
   'job-waiting': waitingJob,
+  'job-controller': controllerJob,
   'job-memory': memoryJob,
   'cold-start': coldStart,
   hook: bashHook,
