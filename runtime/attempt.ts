@@ -77,6 +77,7 @@ export async function runAttempt(invocation: RoutedInvocation, attempt: Attempt)
       binding,
       sentAt: message.sentAt,
       isStale: message.freshness === 'stale',
+      isRedelivered: message.receives > 1,
       deadline: endsAt,
       context,
       findings,

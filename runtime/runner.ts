@@ -20,6 +20,8 @@ export interface Run {
   readonly sentAt: number;
   /** Whether the event is a redriven dead letter, or came from a deposed watcher. */
   readonly isStale?: boolean;
+  /** False if no other run has had this message. Unlike `context.attempt`, it counts runs that an outage ended. */
+  readonly isRedelivered?: boolean;
   /** When `context.signal` fires, in milliseconds since 1970. */
   readonly deadline?: number;
   readonly context: HandlerContext;

@@ -23,7 +23,7 @@ const reportSchema = message.extend({
   dueAt: z.number().optional(),
   /** How many runs in a row have failed. */
   failures: z.number(),
-  /** The object's resourceVersions that the run read or wrote itself. They need no other run. */
+  /** The object's resourceVersions that the run read or wrote itself, and `childVersion`s. They need no other run. */
   versions: z.array(z.string()).optional(),
   /** `Kind/namespace/name` of someone else's object that has a child's name. Its deletion wakes the owner. */
   blockedBy: z.string().optional(),
@@ -47,6 +47,9 @@ export const inboxMessageSchema = z.discriminatedUnion('type', [
 
 export type InboxMessage = z.infer<typeof inboxMessageSchema>;
 export type Report = z.infer<typeof reportSchema>;
+
+/** In a report: the run has written this version of a child, and has reconciled its owner since. */
+export const childVersion = (uid: string, resourceVersion: string): string => `${uid}@${resourceVersion}`;
 
 /** The binding of the objects that a controller reconciles. Undefined for any other hook. */
 export function reconciledBinding({ bindings }: HookSpec): WatchBinding | undefined {

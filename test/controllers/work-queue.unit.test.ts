@@ -55,6 +55,23 @@ test('whatever happens during a run becomes one wake-up after its report', () =>
   expect([at(4), state.size, queue.pending]).toEqual([[], 0, 0]);
 });
 
+test.each([
+  ['its own write', ['1'], []],
+  ['an earlier change, and its own write', ['0', '1'], []],
+  ['its own write, and a later change', ['1', '2'], [0]],
+])("a run's report of a child meets %s, whichever comes first", (_, versions, expected) => {
+  for (const isReportFirst of [false, true]) {
+    const { queue, at, report } = running();
+    const change = (version) => queue.childChanged(KEY, 'uid', { uid: 'child', version });
+    versions.slice(0, isReportFirst ? versions.indexOf('1') : undefined).forEach(change);
+    report({ versions: ['child@1'] });
+    const early = at(2);
+    if (isReportFirst) versions.slice(versions.indexOf('1')).forEach(change);
+    // The earlier change alone does not say that the run has seen it.
+    expect([...early, ...at(3)]).toEqual(isReportFirst && versions[0] === '0' ? [0] : expected);
+  }
+});
+
 test('with no report, wake-ups come ever more rarely', () => {
   const { queue, at } = running();
   let count = 0;

@@ -2,7 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { KubeError } from '../../core/kube/errors.ts';
-import { syncChildren } from '../../engines/controllers/run/children.ts';
+import { Children } from '../../engines/controllers/run/children.ts';
 import { finalize } from '../../engines/controllers/run/reconcile.ts';
 import { writeStatus } from '../../engines/controllers/run/status.ts';
 import { CONFIG_MAP, DEPLOYMENT, objectOf } from './support.ts';
@@ -16,9 +16,10 @@ test('Namespaces and CRDs exist before the other children are applied', async ()
     steps.push(`applying ${kind}`);
     await nextTurn();
     steps.push(`applied ${kind}`);
+    return stored({ kind });
   }
   const family = {
-    kube: { get: async () => undefined, apply },
+    kube: { apply },
     discovery: { resolve: async ({ kind }) => ({ namespaced: kind === 'ConfigMap' }) },
     controllerName: 'f',
     owner: { ...FOREIGN, metadata: { name: 'a', uid: 'uid' } },
@@ -28,7 +29,7 @@ test('Namespaces and CRDs exist before the other children are applied', async ()
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } },
     { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', metadata: { name: 'a' } },
   ];
-  await syncChildren(family, [], children);
+  await new Children(family, []).sync(children);
   expect(steps.slice(-2)).toEqual(['applying ConfigMap', 'applied ConfigMap']);
   expect(steps).toHaveLength(6);
 });

@@ -101,7 +101,7 @@ export class Controller {
   /** Afterwards the change is part of the saved state, so it needs no acknowledgement by the queue. */
   changed(binding: WatchBinding, change: Change): void {
     if (binding.wakes?.role === 'for') this.#ownerChanged(change);
-    else for (const key of this.#ownersOf(binding, change)) this.#wake(key);
+    else for (const key of this.#ownersOf(binding, change)) this.#otherChanged(key, binding, change);
     this.#flushSoon();
   }
 
@@ -133,6 +133,14 @@ export class Controller {
     else this.#work.changed(key, ref.uid, mayBeCovered ? version : undefined);
   }
 
+  /** A child or a reference has changed. A run can report that it has dealt with its own write of a child. */
+  #otherChanged(key: string, { wakes }: WatchBinding, { event, ref, version }: Change): void {
+    const uid = this.#uidOf(key);
+    if (uid === undefined) return;
+    if (wakes?.role === 'owns' && event !== 'deleted') this.#work.childChanged(key, uid, { uid: ref.uid, version });
+    else this.#work.wake(key, uid);
+  }
+
   #ownersOf(binding: WatchBinding, { event, ref, digests }: Change): string[] {
     const role = binding.wakes?.role;
     if (role === 'for') return [objectKey(ref)];
@@ -146,11 +154,6 @@ export class Controller {
 
   #blockedBy(subject: string): string[] {
     return [...this.#state.failing].filter((key) => this.#state.entries.get(key)!.blockedBy === subject);
-  }
-
-  #wake(key: string): void {
-    const uid = this.#uidOf(key);
-    if (uid !== undefined) this.#work.wake(key, uid);
   }
 
   /** An object whose `finalize` fails has left the binding, but still has an entry. */

@@ -1,5 +1,5 @@
 import QuickLRU from 'quick-lru';
-import type { Report } from '../../core/contract/inbox.ts';
+import { childVersion, type Report } from '../../core/contract/inbox.ts';
 import { objectKey } from '../checkpoint/keys.ts';
 import type { WakeUpState } from '../checkpoint/wake-up-state.ts';
 import type { Backpressure } from '../send/send-buffer.ts';
@@ -22,7 +22,9 @@ interface Cause {
   hasChanged: boolean;
   /** Its latest modification. A run that has seen this version has dealt with every one before. */
   version: string | undefined;
-  /** There is a reason besides those modifications, such as a child or a timer. */
+  /** By uid, the same for each child that has been added or modified. */
+  children?: Map<string, string>;
+  /** There is a reason besides those, such as a timer or a child's deletion. */
   hasOther: boolean;
 }
 
@@ -63,6 +65,13 @@ export class WorkQueue {
     cause.hasChanged = true;
     cause.version = version;
     cause.hasOther ||= version === undefined;
+  }
+
+  /** One of the object's children has been added or modified. */
+  childChanged(key: string, uid: string, child: { readonly uid: string; readonly version: string }): void {
+    const version = childVersion(child.uid, child.version);
+    if (this.#seenVersions.get(key)?.includes(version)) return;
+    (this.#markDirty(key, uid).children ??= new Map<string, string>()).set(child.uid, version);
   }
 
   wake(key: string, uid: string): void {
@@ -159,9 +168,10 @@ export class WorkQueue {
   #cover(key: string, versions: readonly string[]): void {
     this.#seenVersions.set(key, versions);
     const cause = this.#dirty.get(key);
-    if (cause?.version === undefined || !versions.includes(cause.version)) return;
-    cause.hasChanged = false;
-    if (cause.hasOther) return;
+    if (!cause) return;
+    if (cause.version !== undefined && versions.includes(cause.version)) cause.hasChanged = false;
+    for (const [uid, version] of cause.children ?? []) if (versions.includes(version)) cause.children!.delete(uid);
+    if (cause.hasChanged || cause.hasOther || cause.children?.size) return;
     this.#dirty.delete(key);
     this.#ready.delete(key);
   }

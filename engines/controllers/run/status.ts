@@ -46,30 +46,27 @@ export function nextStatus(before: Status = {}, update: StatusUpdate): Status {
   return asExactJson(next) as Status;
 }
 
-/**
- * Writes the status if it differs. Resolves to the object's new resourceVersion if this write is all that has changed
- * since `object` was read.
- */
+/** Writes the status if it differs. Resolves to the object as it is then, unless someone else is seen to have changed it. */
 export async function writeStatus(
   kube: Kube,
   object: WithStatus,
   given: Omit<StatusUpdate, 'generation'>,
-): Promise<string | undefined> {
-  if (!given.status && !given.conditions?.length) return undefined;
-  const write = (generation: number | undefined): Promise<string | undefined> =>
+): Promise<WithStatus | undefined> {
+  if (!given.status && !given.conditions?.length) return object;
+  const write = (generation: number | undefined): Promise<WithStatus | undefined> =>
     retryOnConflict(MAX_TRIES, async (earlierTries) => {
       const live: WithStatus | undefined = earlierTries === 0 ? object : await kube.get(object);
       if (live?.metadata.uid !== object.metadata.uid) return undefined;
       const before = unrounded(live).status;
       const { status } = unrounded({ status: given.status }, ownerOf(live));
       const value = nextStatus(before, { ...given, status, generation });
-      if (isDeepStrictEqual(value, before)) return undefined;
+      if (isDeepStrictEqual(value, before)) return earlierTries === 0 ? object : undefined;
       const operations = [
         { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
         { op: 'add', path: '/status', value },
       ] as const;
       const written = await kube.patch(live, operations, { subresource: 'status' });
-      return earlierTries === 0 ? written.metadata.resourceVersion : undefined;
+      return earlierTries === 0 ? written : undefined;
     });
   try {
     // Whoever adds only a condition to someone else's kind does not speak for that kind's own controller.
