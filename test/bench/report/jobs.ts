@@ -54,6 +54,12 @@ export function jobRows(read: Read): Row[] {
       pair('job-controller', 'seconds', 'kopf'),
     ),
     ratio('Controller: API requests', '', 1, pair('job-controller', 'apiRequests', 'kopf')),
+    ratio(
+      'Controller: API requests until none follow, without the Lease',
+      '',
+      undefined,
+      pair('job-controller', 'requestsUntilQuiet', 'kopf'),
+    ),
     ratio(memory, 'MB', 0.2, { ours: peakOf('hookline'), beside: [NAMES[smallest], peakOf(smallest)] }),
     { work: `${memory}, as an absolute figure`, unit: 'MB', ours: peakOf('hookline'), limit: 120e6 },
   ];
