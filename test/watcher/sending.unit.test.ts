@@ -136,11 +136,13 @@ test('a part-filled batch goes at once, unless many have just gone and no lane i
     return sent.splice(0);
   }
 
-  for (const lane of 'abcdefghijk') expect(await batchesAfter(lane)).toEqual([1]);
-  expect([await batchesAfter('a'), await batchesAfter('b'), await batchesAfter('', 25)]).toEqual([[], [], [2]]);
+  for (const lane of 'abcdefg') expect(await batchesAfter(lane)).toEqual([1]);
+  expect([await batchesAfter('a'), await batchesAfter('b'), await batchesAfter('', 40)]).toEqual([[], [], [2]]);
   expect(await batchesAfter('abcdefghij')).toEqual([10]);
-  expect([await batchesAfter('aaa'), await batchesAfter('', 25)]).toEqual([[1, 1], [1]]);
+  expect([await batchesAfter('aaa'), await batchesAfter('', 40)]).toEqual([[1, 1], [1]]);
   expect([await batchesAfter('', 1000), await batchesAfter('a')]).toEqual([[], [1]]);
+  for (let call = 0; call < 20; call++) expect(await batchesAfter('abcdefghij')).toEqual([10]);
+  expect([await batchesAfter('a'), await batchesAfter('', 40)]).toEqual([[], [1]]);
 });
 
 test('a full buffer makes its caller wait', async () => {

@@ -5,13 +5,13 @@ import type { Logger } from '../../core/lib/log.ts';
 import { FailureTracker } from '../failure-tracker.ts';
 import type { SendBatch } from './batch.ts';
 import { Lanes } from './lanes.ts';
-import type { Message } from './message.ts';
+import { MAX_BATCH_LENGTH, type Message } from './message.ts';
 
 const MAX_CALLS = 8;
 /** Part-filled calls go at once until they are this far ahead of one per interval. */
 const PROMPT_MS = 250;
 /** Gathering a lane's events is worth a longer interval, since each spares the function a receive and a delete. */
-const GATHER_MS = { messages: 25, events: 100 };
+const GATHER_MS = { messages: 40, events: 100 };
 const FIRST_WAIT_MS = 100;
 const MAX_WAIT_MS = 5000;
 
@@ -110,6 +110,7 @@ export class SendBuffer {
       while (this.#calls < MAX_CALLS && !this.#closed && !this.#gathers()) {
         const batch = this.#lanes.takeBatch();
         if (batch.length === 0) return;
+        if (batch.length === MAX_BATCH_LENGTH) this.#countFullCall();
         void this.#deliver(batch);
       }
     });
@@ -132,6 +133,12 @@ export class SendBuffer {
       this.#scheduleFlush();
     }, Math.ceil(waitMs));
     return true;
+  }
+
+  /** Otherwise a nearly empty call would follow each full one. A run of them delays the next by one interval at most. */
+  #countFullCall(): void {
+    const from = Math.min(this.#pacedUntil, performance.now() + PROMPT_MS);
+    this.#pacedUntil = Math.max(this.#pacedUntil, from + GATHER_MS.messages);
   }
 
   async #deliver(batch: readonly Message[]): Promise<void> {
