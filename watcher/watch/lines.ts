@@ -10,40 +10,40 @@ const MAX_WAITING_BYTES = 64 * 1024;
  * each layer of async iteration costs as much as a filter does.
  */
 export async function* linesOf<Line>(stream: Readable, parse: (line: Buffer) => Line): AsyncGenerator<Line> {
-  const chunks: Buffer[] = [];
+  const lines: Buffer[] = [];
+  let unfinished: Buffer[] = [];
   let waitingBytes = 0;
   let ending: { readonly error: Error | null | undefined } | undefined;
   let wake: (() => void) | undefined;
   stream.on('data', (chunk: Buffer) => {
-    chunks.push(chunk);
-    if ((waitingBytes += chunk.length) > MAX_WAITING_BYTES) stream.pause();
-    wake?.();
+    let start = 0;
+    for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1) {
+      const tail = chunk.subarray(start, end);
+      const line = unfinished.length > 0 ? Buffer.concat([...unfinished, tail]) : tail;
+      unfinished = [];
+      if (line.length > 0) lines.push(line);
+      waitingBytes += line.length;
+    }
+    if (start < chunk.length) unfinished.push(start > 0 ? chunk.subarray(start) : chunk);
+    if (waitingBytes > MAX_WAITING_BYTES) stream.pause();
+    if (lines.length > 0) wake?.();
   });
   finished(stream, (error) => {
     ending = { error };
     wake?.();
   });
 
-  let unfinished: Buffer[] = [];
   try {
-    while (chunks.length > 0 || !ending) {
-      const chunk = chunks.shift();
-      if (!chunk) {
+    while (lines.length > 0 || !ending) {
+      const line = lines.shift();
+      if (line) {
+        waitingBytes -= line.length;
+        yield parse(line);
+      } else {
         if (stream.isPaused()) stream.resume();
         await new Promise<void>((resolve) => (wake = resolve));
         wake = undefined;
-        continue;
       }
-      waitingBytes -= chunk.length;
-      let start = 0;
-      for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-        const tail = chunk.subarray(start, end);
-        const line = unfinished.length > 0 ? Buffer.concat([...unfinished, tail]) : tail;
-        unfinished = [];
-        start = end + 1;
-        if (line.length > 0) yield parse(line);
-      }
-      if (start < chunk.length) unfinished.push(chunk.subarray(start));
     }
     if (ending.error) throw ending.error;
   } finally {
