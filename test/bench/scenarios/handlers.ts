@@ -15,8 +15,10 @@ export const handlers: Scenario = async (bench) => {
   const pods = await bench.rig.pods(bench.sizes.handlers.pods, bench.sizes.podBytes);
   const record = bench.recorder('handlers');
   await sending(bench, pods, record);
-  await bench.rig.clear();
-  await filtering(bench, pods, record);
+  for (const filters of ['shared', 'distinct'] as const) {
+    await bench.rig.clear();
+    await filtering(bench, pods, record, filters);
+  }
 };
 
 /** Every handler gets every change. */
@@ -31,7 +33,7 @@ async function sending(bench: Bench, pods: Pods, record: Recorder) {
     record.add('handlers', name, count);
     record.add('watches', name, (await podWatches(rig)) - before);
   }
-  const comparison = await warmedUp(bench, pods, contenders);
+  const comparison = await warmedUp(bench, pods, contenders, Math.ceil(sizes.burst / 2));
   const load = { count: Math.ceil(sizes.burst / 250), field: 'step' } as const;
   for (let round = 0; round < sizes.rounds; round++) {
     for (const { contender, cpuMicros, events } of await measureBurst(comparison, load)) {
@@ -45,36 +47,37 @@ async function sending(bench: Bench, pods: Pods, record: Recorder) {
  * The change that ends a burst is sent, and a thousand sends would cost more than the burst. So only the first handler
  * reads the label that it changes. The others share one filter, or have one each.
  */
-async function filtering(bench: Bench, pods: Pods, record: Recorder) {
+async function filtering(bench: Bench, pods: Pods, record: Recorder, filters: 'shared' | 'distinct') {
   const { rig, sizes } = bench;
+  const isShared = filters === 'shared';
+  const handlerAt = (index: number) => {
+    const changes =
+      index === 0 ? '.metadata.labels' : `.metadata.labels.app, .metadata.labels.key${isShared ? '' : index}`;
+    const resource = { apiVersion: 'v1', kind: 'Pod', plural: 'pods' };
+    const binding = watchBinding({ resource, namespaces: [pods.namespace], events: ['modified'], changes });
+    return functionSpec(`handler-${index}`, [binding]);
+  };
   const contenders: Contender[] = [];
-  async function start(name: string, length: number, filterOf: (index: number) => string) {
-    const functions = Array.from({ length }, (_, index) => {
-      const changes = index === 0 ? '.metadata.labels' : filterOf(index);
-      const resource = { apiVersion: 'v1', kind: 'Pod', plural: 'pods' };
-      const binding = watchBinding({ resource, namespaces: [pods.namespace], events: ['modified'], changes });
-      return functionSpec(`handler-${index}`, [binding]);
-    });
+  for (const [index, length] of sizes.handlers.counts.entries()) {
+    if (length === 1 && !isShared) continue;
+    const name = SIZE_NAMES[index]! + (isShared ? '' : '-distinct');
+    const functions = Array.from({ length }, (_, own) => handlerAt(own));
     contenders.push(await startWatcher(rig, pods, { name, functions }));
     await untilListed(contenders.at(-1)!);
   }
-  for (const [index, count] of sizes.handlers.counts.entries()) {
-    const name = SIZE_NAMES[index]!;
-    await start(name, count, () => '.metadata.labels.app, .metadata.labels.team');
-    if (count > 1) await start(`${name}-distinct`, count, (own) => `.metadata.labels.app, .metadata.labels.key${own}`);
-  }
-  const comparison = await warmedUp(bench, pods, contenders);
-  const load = { count: Math.ceil(sizes.burst / 2), field: 'tick' } as const;
+  // A thousand filters would take so long over a full burst that the API server would end the stream meanwhile.
+  const load = { count: Math.ceil(sizes.burst / (isShared ? 2 : 10)), field: 'tick' } as const;
+  const comparison = await warmedUp(bench, pods, contenders, load.count);
   for (let round = 0; round < sizes.rounds; round++) {
     recordCpu(await measureBurst(comparison, load), load.count, 'filteredMicros', record);
   }
 }
 
-async function warmedUp({ rig, sizes }: Bench, pods: Pods, contenders: readonly Contender[]) {
+async function warmedUp({ rig, sizes }: Bench, pods: Pods, contenders: readonly Contender[], count: number) {
   const witness = await startPeer(rig, 'floor', pods);
   await untilListed(witness);
   const comparison = { pods, contenders, witness, awaitsCheckpoint: sizes.isThorough };
-  await warmUp(comparison, Math.ceil(sizes.burst / 2));
+  await warmUp(comparison, count);
   return comparison;
 }
 
