@@ -90,7 +90,7 @@ async function watchReady(rig: Rig, namespace: string) {
   const [ready, ending] = [new Set<string>(), new AbortController()];
   rig.owned({ stop: () => ending.abort() });
   const path = `/apis/${WEBSITE.apiVersion}/namespaces/${namespace}/websites`;
-  const open = () => rig.transport.open({ path, query: { watch: true }, signal: ending.signal });
+  const open = () => rig.transport.open({ path, query: { watch: true }, idleTimeoutMs: 0, signal: ending.signal });
   async function follow(first: Awaited<ReturnType<typeof open>>) {
     // The API server closes a watch that falls behind. The next one starts with every object.
     for (let input = first; ; input = await open()) {
