@@ -38,7 +38,7 @@ async function keepWord({ metadata: { name } }, { kube, owned }) {
   return { children: [{ ...CONFIG_MAP, metadata: { name }, data }], status: { child: child?.metadata.uid } };
 }
 
-async function runFor(name, { code = keepWord, ...fields } = {}) {
+async function runFor(name, { code = keepWord, isForeign = false, ...fields } = {}) {
   const [calls, findings, discovery] = [[], {}, new Discovery(transport)];
   const real = createKube(transport, { fieldManager: fieldManagerOf('f'), discovery });
   const counted = Object.entries(real).map(([verb, call]) => [
@@ -49,7 +49,7 @@ async function runFor(name, { code = keepWord, ...fields } = {}) {
   const context = { kube: Object.fromEntries(counted), log: {}, signal, attempt: 1, now: () => new Date() };
   const event = { type: EventType.wakeUp, data: {} };
   const run = { hook: { name: 'f' }, event, context, isRedelivered: false, deadline: Infinity, ...fields };
-  const resource = defineResource({ ...PARENT, spec: z.object({}) });
+  const resource = isForeign ? PARENT : defineResource({ ...PARENT, spec: z.object({}) });
   const controller = { for: resource, owns: [CONFIG_MAP], references: [SECRET], reconcile: code };
   const object = await kube.apply(objectOf(PARENT, name));
   await reconcile({ controller, object, run, findings, services: { discovery, mask: { apply: (text) => text } } });
@@ -87,12 +87,12 @@ test('a run that follows a crash removes what that left', async () => {
   expect(await kube.get(leftover)).toBeUndefined();
 });
 
-test('code that writes a reference reads it afresh in the second pass', async () => {
-  async function code(parent, context) {
-    const secret = objectOf(SECRET, 'writer');
-    if (!(await context.kube.get(secret))) await context.kube.create(secret);
+test('code that writes by itself gets no second pass, in which its owner would be out of date', async () => {
+  let made = 0;
+  async function code(parent, { kube }) {
+    if (!parent.metadata.annotations?.id) await kube.patch(parent, { metadata: { annotations: { id: `${++made}` } } });
     return { children: [objectOf(CONFIG_MAP, 'writer')] };
   }
-  const { calls } = await runFor('writer', { code });
-  expect(calls.filter((call) => call.endsWith('Secret'))).toEqual(['get Secret', 'create Secret', 'get Secret']);
+  const { isCovered } = await runFor('writer', { code, isForeign: true });
+  expect([made, isCovered]).toEqual([1, false]);
 });

@@ -103,11 +103,12 @@ export class WatchPublisher implements ChangeSink {
       const state = stateOf(selectionCheckpointKey(this.#state.id, selection));
       // Under new selectors the stream would not mention the objects that they let in or shut out. A list does.
       const selectors = selectorsHash(selection, binding, finalizer, revision);
+      const lastPosition = state.position;
       if (state.mark('selectors') !== selectors) state.position = undefined;
       state.setMark('selectors', selectors);
       const rereadNotes = readRereadNotes.bind(undefined, bucket, notesPrefix, selection.namespace);
       const options = { binding, state, sink: this, scope, ...filters, isOutdated, finalizer, generation, rereadNotes };
-      watch.subscribers.add(new Subscription(options), {
+      watch.subscribers.add(new Subscription({ ...options, lastPosition }), {
         following: () => {
           unlisted.delete(selection);
           if (unlisted.size === 0) this.#open();

@@ -34,6 +34,8 @@ export interface SubscriptionOptions extends UnrecordedEventsOptions {
   readonly finalizer?: string | undefined;
   /** How many deploys have changed the binding's selectors. Undefined for none. */
   readonly generation?: string | undefined;
+  /** The checkpoint's position, even if new selectors have since taken it from the state. */
+  readonly lastPosition?: string | undefined;
 }
 
 const REPLACED: ReasonForLeaving = () => Promise.resolve('deleted');
@@ -59,7 +61,7 @@ export class Subscription implements Subscriber {
     this.#options = options;
     this.#state = options.state;
     this.#unrecorded = new UnrecordedEvents(options);
-    this.#lastPosition = options.state.position;
+    this.#lastPosition = options.lastPosition ?? options.state.position;
     const { changes, when, names, events, wakes } = options.binding;
     // Each controller has digests of its own.
     if (!wakes) this.filterKey = JSON.stringify([changes, when, names, events.includes('modified'), options.finalizer]);

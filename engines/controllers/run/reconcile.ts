@@ -72,9 +72,11 @@ async function converge(job: Job, contextWith: ContextWith, areAssumedAbsent: bo
 
   const written = [...children.written];
   const hasTime = (run.deadline ?? 0) - Date.now() > SECOND_PASS_MARGIN * (Date.now() - began);
+  if (!object || written.length === 0 || written.length > MAX_REPORTED_CHILDREN || !hasTime) return;
+  // What the code wrote itself may be the owner or a child, which the second pass would then get as it was before.
+  if (reads.hasWritten) return;
   // After a retry, a failure of the second pass would count as one more of the old ones.
-  if (!object || written.length === 0 || written.length > MAX_REPORTED_CHILDREN || !hasTime || run.context.attempt > 1)
-    return;
+  if (run.context.attempt > 1) return;
   job.object = object;
   children.recall();
   await pass(job, children, contextWith(children, reads.replaying));

@@ -7,14 +7,15 @@ export class ReferenceReads {
   readonly recording: Kube;
   /** Gives each answer once, and then asks the cluster. */
   readonly replaying: Kube;
+  /** Whether the user's code has written anything itself. */
+  hasWritten = false;
 
   constructor(kube: Kube, { references = [], owns = [] }: Controller) {
     const answers = new Map<string, unknown>();
-    let hasWritten = false;
     // Code that writes must be able to read what it wrote.
     const writes = Object.entries(kube as unknown as Record<string, (...args: unknown[]) => unknown>)
       .filter(([name]) => name !== 'get' && name !== 'list')
-      .map(([name, write]) => [name, (...args: unknown[]) => ((hasWritten = true), write(...args))] as const);
+      .map(([name, write]) => [name, (...args: unknown[]) => ((this.hasWritten = true), write(...args))] as const);
     const withGet = (get: (target: Target) => Promise<unknown>): Kube =>
       ({ ...kube, ...Object.fromEntries(writes), get }) as Kube;
 
@@ -25,7 +26,7 @@ export class ReferenceReads {
     });
     this.replaying = withGet((target) => {
       const answer = answers.get(keyOf(target));
-      return answers.delete(keyOf(target)) && !hasWritten ? Promise.resolve(answer) : kube.get(target);
+      return answers.delete(keyOf(target)) && !this.hasWritten ? Promise.resolve(answer) : kube.get(target);
     });
   }
 }
