@@ -72,6 +72,17 @@ test.each([
   }
 });
 
+test.each([
+  [true, []],
+  [false, [0]],
+])('a run that begins late has a moment to report its own writes (it does: %s)', (doesReport, expected) => {
+  const { queue, at, report } = running();
+  queue.childChanged(KEY, 'uid', { uid: 'child', version: '1' });
+  expect(at(60_000)).toEqual([]);
+  if (doesReport) report({ versions: ['child@1'] });
+  expect(at(65_000)).toEqual(expected);
+});
+
 test('with no report, wake-ups come ever more rarely', () => {
   const { queue, at } = running();
   let count = 0;

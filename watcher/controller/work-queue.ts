@@ -26,9 +26,12 @@ interface Cause {
   children?: Map<string, string>;
   /** There is a reason besides those, such as a timer or a child's deletion. */
   hasOther: boolean;
+  /** How long it waits for an overdue report that could cover it. */
+  heldUntil?: number;
 }
 
 const MAX_REPORT_MS = 60 * 60_000;
+const LATE_REPORT_MS = 5000;
 /** The watch brings a run's own status write within moments of its report, so few need remembering. */
 const REMEMBERED_REPORTS = 1000;
 
@@ -115,6 +118,9 @@ export class WorkQueue {
     }
     for (const key of this.#waiting) {
       if (this.#processing.get(key)!.until > now) continue;
+      // In a long queue, a run begins when its report is overdue already. These changes may be its own writes.
+      const cause = this.#dirty.get(key)!;
+      if (!cause.hasOther && (cause.heldUntil ??= now + LATE_REPORT_MS) > now) continue;
       this.#waiting.delete(key);
       this.#ready.add(key);
     }
