@@ -305,7 +305,7 @@ test('new selectors add and unselect the objects that they concern, and no other
 
 test('new selectors do not send a Secret again for a change that was ignored', async () => {
   const secret = (name, word, labels) => ({ ...configMap(ns, name, { word: btoa(word) }, labels), kind: 'Secret' });
-  const binding = { resource: { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' }, events: ['added'] };
+  const binding = { resource: { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' }, changes: '.type' };
   const first = await lead({ ...binding, labels: 'a' });
   for (const word of ['old', 'new']) await cluster.kube.apply(secret('edited', word, { a: '' }));
   await cluster.kube.apply(secret('last', 'any', { a: '' }));
