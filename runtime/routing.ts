@@ -2,6 +2,7 @@ import { bindingType } from '../core/contract/binding-types.ts';
 import { EventType, parseEvent, type QueuedEvent } from '../core/contract/event.ts';
 import type { Binding, FunctionSpec, HookSpec } from '../core/contract/manifest.ts';
 import { bindingForRunRequest } from '../core/contract/run-request.ts';
+import { mayHoldBigInteger } from '../core/lib/exact-json.ts';
 import { withPlainNumbers } from './restore-event.ts';
 
 export type Route =
@@ -13,7 +14,7 @@ export function routeOf(body: string, { hooks }: FunctionSpec): Route {
   let event: QueuedEvent;
   try {
     const exact = parseEvent(body);
-    event = { ...exact, data: withPlainNumbers(exact.data) } as QueuedEvent;
+    event = mayHoldBigInteger(body) ? ({ ...exact, data: withPlainNumbers(exact.data) } as QueuedEvent) : exact;
   } catch (fault) {
     return { fault };
   }

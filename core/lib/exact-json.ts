@@ -13,9 +13,12 @@ export function exactInteger(value: bigint): number | bigint {
   return Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }
 
+/** False if parsing the text gives no bigint. It is much quicker than a walk through the result. */
+export const mayHoldBigInteger = (text: string): boolean => LONG_NUMBER.test(text);
+
 export function parseExactJson(text: string): unknown {
   const plain: unknown = JSON.parse(text);
-  if (!LONG_NUMBER.test(text)) return plain;
+  if (!mayHoldBigInteger(text)) return plain;
   const marked = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${MARK}${token}"` : token));
   if (marked === text) return plain;
 

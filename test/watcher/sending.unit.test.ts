@@ -72,7 +72,7 @@ test('events share a message in order, within the limits of SQS, and one that is
           const total = (field) => events.reduce((sum, index) => sum + items[index][field], 0);
           if (events.length > 1) {
             batches++;
-            expect([total('bytes') < 262_144, total('receivesInBatch') <= 1000]).toEqual([true, true]);
+            expect([total('bytes') < 524_288, total('receivesInBatch') <= 1000]).toEqual([true, true]);
           }
           // SQS takes it, and may lose its answer.
           if (bodyById.has(sent.deduplicationId)) expect(sent.body).toBe(bodyById.get(sent.deduplicationId));

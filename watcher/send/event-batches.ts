@@ -1,6 +1,9 @@
 import { MAX_RECEIVES } from '../../core/contract/delivery-settings.ts';
 import { batchBody } from '../../core/contract/event-batch.ts';
-import { MAX_INLINE_BYTES, type Message } from './message.ts';
+import type { Message } from './message.ts';
+
+/** Half of what SQS takes, which leaves room for other lanes in the same call. */
+const MAX_BYTES = 512 * 1024;
 
 /** How many of a lane's waiting messages can go as one. None, if the first must go alone. */
 export function batchLength(waiting: readonly Message[]): number {
@@ -10,7 +13,7 @@ export function batchLength(waiting: readonly Message[]): number {
   const firstLeftOut = waiting.findIndex((message) => {
     bytes += message.bytes + 1;
     receives += message.receivesInBatch ?? Infinity;
-    return bytes > MAX_INLINE_BYTES || receives > MAX_RECEIVES;
+    return bytes > MAX_BYTES || receives > MAX_RECEIVES;
   });
   return firstLeftOut < 0 ? waiting.length : firstLeftOut;
 }

@@ -26,7 +26,7 @@ export interface Message {
 /** The most messages that SQS sends, receives or deletes in one call. */
 export const MAX_BATCH_LENGTH = 10;
 /** A quarter of what SQS takes, which leaves room in a batch, and for a dead letter's error. */
-export const MAX_INLINE_BYTES = 256 * 1024;
+const MAX_INLINE_BYTES = 256 * 1024;
 
 export function packEvent(
   event: HooklineEvent,

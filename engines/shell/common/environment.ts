@@ -17,16 +17,18 @@ export function hookEnvironment(
   workspace: Workspace,
   runDir: string,
 ): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(
+  // A copy, since each read of the real one is a native call.
+  const own = { ...process.env };
+  const inherited = Object.entries(own).filter(
     ([name]) => !NEVER_PASSED.test(name) && (awsCredentials || !AWS_ACCESS.test(name)),
   );
   const env = Object.fromEntries(
     Object.entries(written).map(([name, value]) => [name, workspace.relocateVariable(name, value)]),
   );
-  const { PYTHONPATH, NODE_OPTIONS } = { ...process.env, ...env };
+  const { PYTHONPATH, NODE_OPTIONS } = { ...own, ...env };
   return {
     ...Object.fromEntries(inherited),
-    LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH?.split(delimiter)
+    LD_LIBRARY_PATH: own.LD_LIBRARY_PATH?.split(delimiter)
       .filter((dir) => dir !== LAMBDA_NODE_LIBRARIES)
       .join(delimiter),
     HOME: runDir,
@@ -39,7 +41,7 @@ export function hookEnvironment(
     ...env,
     PYTHONPATH: [workspace.preloadDir, PYTHONPATH].filter(Boolean).join(delimiter),
     NODE_OPTIONS: [`--require ${join(workspace.preloadDir, NODE_PRELOAD)}`, NODE_OPTIONS].filter(Boolean).join(' '),
-    PATH: [workspace.interpreterDir, ...pathDirs({ ...process.env, ...env }), ...workspace.toolDirs].join(delimiter),
+    PATH: [workspace.interpreterDir, ...pathDirs({ ...own, ...env }), ...workspace.toolDirs].join(delimiter),
   };
 }
 
