@@ -14,6 +14,7 @@ test('under every fault, nothing is lost, out of order or wrongly dead-lettered'
   expect(facts.mostRunsInOutage).toBeGreaterThanOrEqual(ATTEMPTS);
   expect(facts.mostThrottles).toBeGreaterThan(ATTEMPTS);
   for (const fact of [
+    'batched',
     'relists',
     'awsFaults',
     'killedRuns',

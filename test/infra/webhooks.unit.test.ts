@@ -40,7 +40,9 @@ test.each([
   [[{ type: 'mutating', timeoutSeconds: 20 }], 25],
   [[{ type: 'conversion' }], 35],
 ])('a Lambda whose hook may take 2 s outlasts the webhooks %j', (webhooks, seconds) => {
-  expect(deliverySettings({ hooks: [{ timeoutSeconds: 2, bindings: [], webhooks }] }).lambdaTimeoutSeconds).toBe(seconds);
+  expect(deliverySettings({ hooks: [{ timeoutSeconds: 2, bindings: [], webhooks }] }).lambdaTimeoutSeconds).toBe(
+    seconds,
+  );
 });
 
 describe('a retirement', () => {
