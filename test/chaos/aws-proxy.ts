@@ -12,6 +12,7 @@ const S3_FAULTS = ['error', 'throttle', 'lostAnswer', 'none'] as const;
 export async function startAwsProxy(endpoint: string, random: Random, { checkpoints = true } = {}) {
   const agent = new http.Agent({ keepAlive: true });
   const queued: Queued[] = [];
+  const accepted = new Set<string>();
   const saved: Saved[] = [];
   const faults = { sqs: false, s3: false, holdSends: undefined as Promise<unknown> | undefined };
   const counts = { injected: 0, heldSends: 0, batched: 0 };
@@ -40,6 +41,10 @@ export async function startAwsProxy(endpoint: string, random: Random, { checkpoi
     const { Successful = [] } = answer ? JSON.parse(answer.body.toString()) : {};
     for (const { Id } of Successful) {
       const { MessageBody, MessageDeduplicationId } = passed.find((entry: { Id: string }) => entry.Id === Id);
+      // SQS drops a message that is sent again, and reports success. Were its events others, they would count as lost.
+      const send = `${MessageDeduplicationId} ${MessageBody}`;
+      if (accepted.has(send)) continue;
+      accepted.add(send);
       const events = [JSON.parse(MessageBody)].flat();
       if (events.length > 1) counts.batched += events.length;
       for (const { id, hook, type, data } of events.filter(({ type }) => !type.endsWith('wakeup'))) {
