@@ -36,7 +36,7 @@ export function partRows(read: Read): Row[] {
     ratio(`CPU per filtered change, with ${filter}`, 'µs', limit, pair('jq', 'steadyFilteredMicros', 'floor', subject));
   const withHandlers = (subject: string, limit?: number) => {
     const filters = subject.endsWith('distinct') ? 'a filter each' : 'one filter';
-    const work = `CPU per filtered change, with ${handlers(subject)} and ${filters}`;
+    const work = `CPU per filtered change, with ${handlers(subject.replace('-distinct', ''))} and ${filters}`;
     return ratio(work, 'µs', limit, besideOne('handlers', 'filteredMicros', subject));
   };
   const reload = `\`dev\`'s reload with ${handlers('many', 'reload')}`;

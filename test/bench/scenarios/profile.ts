@@ -7,13 +7,13 @@ import type { Scenario } from './scenario.ts';
 
 /** By source file. The first that matches counts. */
 const PARTS = [
-  [/watch\/lazy-object|kube\/json-spans/, 'Skimming the JSON'],
+  [/watch\/lazy-object|kube\/json-spans|lib\/exact-json/, 'Skimming and parsing the JSON'],
   [/watch\/filters|core\/jq/, 'The filter and its digest'],
   [/@aws-sdk|@smithy|@aws\//, 'The AWS SDK'],
   [/watcher\/(send|events|publish)|core\/(lib\/hash|aws)/, 'Making and batching events'],
   [/watcher\/checkpoint|watch\/(subscription|filter-group|versions)/, 'Comparing, and checkpoints'],
   [/watcher\/watch/, 'Splitting lines and passing them on'],
-  [/./, 'The Lease and the status'],
+  [/./, 'The Lease, the status and all else'],
 ] as const;
 
 /** Where the watcher's main thread spends its time. */
