@@ -4,14 +4,13 @@ import { EventType } from '../core/contract/event.ts';
 import { messageOf } from '../core/lib/errors.ts';
 import type { Logger } from '../core/lib/log.ts';
 import type { RoutedInvocation } from './invocation.ts';
-import { markerKey, type Markers } from './services/markers.ts';
+import { MARKER_LIMIT_MS, markerKey, type Markers } from './services/markers.ts';
 import { withTimeLimit } from './time-limit.ts';
 
 /** SQS's clock stamps the event, and the function's clock stamps the run. */
 const CLOCK_MARGIN_MS = 250;
 /** Longer than a cold start, so only a schedule that has fallen behind has ticks which wait this long. */
 const LATE_TICK_MS = 5000;
-const MARKER_LIMIT_MS = 3000;
 
 interface Queued {
   readonly event: { readonly type: string };

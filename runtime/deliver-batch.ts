@@ -54,9 +54,11 @@ async function deliverWhileInTime(batch: Batch): Promise<boolean | { readonly re
     return { ...record, messageId: hashOf(record.messageId, String(index)), body: events[index]!, receivesBefore };
   };
 
+  const following = (offset: number): SqsRecord | undefined =>
+    runsSingly || next + 1 + offset >= events.length ? undefined : recordOf(next + 1 + offset);
+
   for (;;) {
     if (isRetry) await save();
-    const following = runsSingly ? [] : events.slice(next + 1).map((_, offset) => recordOf(next + 1 + offset));
     const beforeReturn = (): Promise<void> => save({ returnedBy: receives });
     const finished = await delivery.deliverWithFollowing(recordOf(next), lambda, { following, beforeReturn });
     if (finished === 'runSingly') runsSingly = true;

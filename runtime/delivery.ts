@@ -38,8 +38,8 @@ import { earlierFailures, withReport } from './wake-up-report.ts';
 const MIN_READINESS_MS = 2000;
 
 interface PlaceInBatch {
-  /** The events behind it that may share its run. */
-  readonly following: readonly SqsRecord[];
+  /** The events behind it that may share its run, counted from 0. */
+  readonly following: (offset: number) => SqsRecord | undefined;
   /** Awaited before the message is returned to its queue. */
   readonly beforeReturn?: () => Promise<void>;
 }
@@ -67,7 +67,7 @@ export class Delivery {
 
   /** Resolves to whether the message may leave its queue. */
   async deliver(record: SqsRecord, lambda: LambdaContext): Promise<boolean> {
-    return (await this.deliverWithFollowing(record, lambda, { following: [] })) === 1;
+    return (await this.deliverWithFollowing(record, lambda, { following: () => undefined })) === 1;
   }
 
   /**

@@ -5,6 +5,9 @@ import { hashOf } from '../../core/lib/hash.ts';
 import { readStored } from '../../core/lib/stored-json.ts';
 import type { Services } from './services.ts';
 
+/** The time limit of a call for a marker. */
+export const MARKER_LIMIT_MS = 3000;
+
 const MARKER_VERSION = 1;
 const markerSchema = z.object({ version: z.literal(MARKER_VERSION), time: z.iso.datetime() });
 

@@ -154,4 +154,4 @@ function nodeWrapper(...args: string[]): string {
   return `#!/bin/sh\n${setting}exec ${[process.execPath, ...args].map(quoted).join(' ')} "$@"\n`;
 }
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;

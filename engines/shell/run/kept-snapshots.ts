@@ -2,7 +2,7 @@ import { isSecretKind } from '../../../core/kube/objects.ts';
 import type { ApiResource } from '../../../core/kube/paths.ts';
 import { isCoveredBy } from '../../../runtime/covered-wake-ups.ts';
 import type { Run } from '../../../runtime/runner.ts';
-import { markerKey, Markers } from '../../../runtime/services/markers.ts';
+import { MARKER_LIMIT_MS, markerKey, Markers } from '../../../runtime/services/markers.ts';
 import type { Services } from '../../../runtime/services/services.ts';
 import { withTimeLimit } from '../../../runtime/time-limit.ts';
 import type { KubernetesBinding } from '../common/catalog.ts';
@@ -12,7 +12,6 @@ import { listSnapshot, type Listed } from './snapshots.ts';
 const MIN_OBJECTS = 500;
 /** For more objects than this, one list is quicker than reading each again. */
 const MAX_REREADS = 10;
-const MARKER_LIMIT_MS = 3000;
 
 interface Kept {
   readonly resource: ApiResource;

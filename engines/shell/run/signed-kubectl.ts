@@ -2,12 +2,11 @@ import { existsSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { KUBECTL_FIELD_MANAGER } from '../../../core/contract/kubectl-manager.ts';
 import { findProgram, pathDirs } from '../../../core/process/programs.ts';
-import type { Workspace } from '../common/workspace.ts';
+import { quoted, type Workspace } from '../common/workspace.ts';
 
 /** The kubectl of k3s, snap or mise is a link to a program that goes by its name to know what to be. */
 const mayRename = (kubectl: string): boolean => basename(realpathSync(kubectl)).startsWith('kubectl');
 
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 const writeFlagOf = ({ dir }: Workspace): string => join(dir, 'kubectl-wrote');
 
 /**

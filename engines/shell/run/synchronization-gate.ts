@@ -3,12 +3,11 @@
 import { EventType } from '../../../core/contract/event.ts';
 import { RequeueError } from '../../../runtime/revision-check.ts';
 import type { Run } from '../../../runtime/runner.ts';
-import { markerKey, type Markers } from '../../../runtime/services/markers.ts';
+import { MARKER_LIMIT_MS, markerKey, type Markers } from '../../../runtime/services/markers.ts';
 import { withTimeLimit } from '../../../runtime/time-limit.ts';
 
 /** Covers the return of an event whose run crashed. */
 const MARGIN_SECONDS = 120;
-const MARKER_LIMIT_MS = 3000;
 
 /** Holds a binding's events back until its Synchronization is over. A marker says until when they must wait. */
 export class SynchronizationGate {
